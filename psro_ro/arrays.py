@@ -1,0 +1,64 @@
+"""The array types of the package, with their shapes."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from psro_ro.errors import InputError
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.signedinteger[Any]]
+
+PayoffTensor: TypeAlias = Floats
+"""`[player, s1, ..., sn]`: a game in normal form."""
+
+Joint: TypeAlias = Floats
+"""`[s1, ..., sn]`: a distribution over profiles."""
+
+Payoffs: TypeAlias = Floats
+"""`[..., player]`: a batch of payoff vectors."""
+
+Values: TypeAlias = Floats
+"""`[...]`: one number for each payoff vector of a batch."""
+
+Reward: TypeAlias = Callable[[Payoffs], Values]
+"""An objective with its player and alpha filled in."""
+
+Arrays: TypeAlias = dict[str, NDArray[Any]]
+"""Named numeric or string arrays: the only form in which anything is stored."""
+
+
+def as_payoff_tensor(payoffs: ArrayLike) -> PayoffTensor:
+    """`payoffs` as floats, checked to be a whole game with finite payoffs."""
+    try:
+        tensor = np.asarray(payoffs, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"payoffs are not a rectangular array of numbers: {error}") from None
+    if tensor.ndim < 2 or len(tensor) != tensor.ndim - 1 or tensor.size == 0:
+        raise InputError(
+            f"payoffs have shape {tensor.shape}; a game is indexed [player, s1, ..., sn]"
+        )
+    if not np.isfinite(tensor).all():
+        player, *profile = np.argwhere(~np.isfinite(tensor))[0].tolist()
+        raise InputError(f"the payoff of player {player} at profile {tuple(profile)} is not finite")
+    return tensor
+
+
+def marginal(joint: Joint, player: int) -> Floats:
+    """The probability of each of one player's strategies."""
+    return np.asarray(joint.sum(axis=tuple(p for p in range(joint.ndim) if p != player)))
+
+
+def product(mixtures: list[Floats]) -> Joint:
+    """The joint distribution of players who mix independently."""
+    joint = np.ones(())
+    for mixture in mixtures:
+        joint = np.multiply.outer(joint, mixture)
+    return joint
+
+
+def expected_payoffs(payoffs: PayoffTensor, joint: Joint) -> Floats:
+    """Each player's payoff under a joint distribution."""
+    return payoffs.reshape(len(payoffs), -1) @ joint.ravel()

@@ -1,0 +1,21 @@
+"""Errors that are shown to the user as a line or two, without a traceback."""
+
+
+class PsroError(Exception):
+    """A failure whose message says all that the user needs."""
+
+
+class InputError(PsroError, ValueError):
+    """A setting, file or array that cannot be used."""
+
+
+class LimitError(PsroError):
+    """Work past a stated size limit."""
+
+
+class SolverError(PsroError):
+    """No method gave an answer that passed its check."""
+
+
+class PluginError(PsroError):
+    """A user's own code raised, or broke its contract. Their exception is the cause."""

@@ -1,0 +1,2 @@
+from .base import Game as Game
+from .table import TableGame as TableGame

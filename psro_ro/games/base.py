@@ -1,0 +1,172 @@
+"""What the loop asks of a game."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeAlias, TypeVar
+
+import numpy as np
+
+from psro_ro.arrays import Arrays, Floats, Ints, Payoffs, Reward, marginal
+from psro_ro.errors import InputError
+
+S = TypeVar("S")
+
+Block: TypeAlias = Sequence[Sequence[S]]
+"""Some strategies for each player. It stands for all their profiles."""
+
+Measure: TypeAlias = Callable[[Payoffs], Floats]
+"""Maps the payoffs `[..., player]` of single outcomes to `[..., k]` numbers to be averaged."""
+
+Init: TypeAlias = Literal["default", "random", "all"] | list[int | str | list[int | str]]
+"""The first population: a rule, or for each player one or more indices (from 0) or names."""
+
+
+class Cells(NamedTuple):
+    """Expectations for the profiles of a block."""
+
+    mean: Floats
+    """`[player, s1, ..., sn]`, or `[k, s1, ..., sn]` under a measure."""
+    samples: Floats | None = None
+    """`[episode, *mean.shape]` when sampled. Episodes are independent; cells may share draws."""
+
+    @classmethod
+    def sampled(cls, samples: Floats) -> Self:
+        return cls(samples.mean(axis=0), samples)
+
+    @property
+    def stderr(self) -> Floats:
+        if self.samples is None:
+            return np.zeros_like(self.mean)
+        return np.asarray(self.samples.std(axis=0, ddof=1) / np.sqrt(len(self.samples)))
+
+
+@dataclass(frozen=True)
+class Others(Generic[S]):
+    """A distribution, possibly correlated, over the strategies of all players but one."""
+
+    player: int
+    """The player who faces it."""
+    strategies: Block[S]
+    """For each player; the entry of `player` is empty."""
+    weights: Floats
+    """`[s1, ..., sn]`, summing to 1. The axis of `player` has length 1."""
+
+    @classmethod
+    def of(cls, player: int, strategies: Block[S], weights: Floats) -> Self:
+        """Normalise `weights` over the others, and leave out the strategies that have none."""
+        weights = weights.sum(axis=player, keepdims=True)
+        kept = [np.flatnonzero(marginal(weights, p)).tolist() for p in range(weights.ndim)]
+        support = [[] if p == player else [strategies[p][i] for i in k] for p, k in enumerate(kept)]
+        return cls(player, support, weights[np.ix_(*kept)] / weights.sum())
+
+    def block(self, own: Sequence[S]) -> Block[S]:
+        """The profiles in which `own` strategies meet these."""
+        return [own if p == self.player else held for p, held in enumerate(self.strategies)]
+
+    def average(self, cells: Floats) -> Floats:
+        """`[..., s1, ..., sn]` cells of `block(own)` to `[..., own]` expectations."""
+        lead = cells.ndim - self.weights.ndim
+        others = [p for p in range(self.weights.ndim) if p != self.player]
+        axes = ([lead + p for p in others], list(range(len(others))))
+        return np.tensordot(cells, self.weights.squeeze(self.player), axes)
+
+    def draw(self, count: int, rng: np.random.Generator) -> Ints:
+        """`[count, player]` indices into `strategies`; the column of `player` is 0."""
+        flat = rng.choice(self.weights.size, size=count, p=self.weights.ravel())
+        return np.stack(np.unravel_index(flat, self.weights.shape), axis=-1)
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How an exact response settles what its objective leaves open."""
+
+    rng: np.random.Generator
+    ties: str
+    """One of the game's `tie_rules`."""
+    off_path: Literal["lenient", "firm"] = "lenient"
+    """What to do after a move that the others never make, in games where it is a choice."""
+
+
+class Game(ABC, Generic[S]):
+    """A game whose strategies are of type `S`.
+
+    A game must give first strategies and payoffs. It offers exact responses by overriding
+    `best_response`, and learned ones by overriding `simulator`.
+    """
+
+    kind: ClassVar[str] = "custom"
+    """The name under which a run folder finds the class again."""
+    tie_rules: ClassVar[tuple[str, ...]] = ("first",)
+    """The values that `oracle.ties` takes here, the default first. Only `random` may draw."""
+
+    players: int
+    lowest_payoffs: Floats
+    """`[player]`: a lower bound on what any outcome pays."""
+    sequential: bool = True
+    """Whether a profile has many outcomes, so that objectives apply to each by default."""
+    sampled: bool = False
+    """Whether payoffs are estimates."""
+    first_best: float | None = None
+    """An upper bound on the welfare of every profile, where one is known."""
+
+    @property
+    def player_names(self) -> list[str]:
+        return [f"player {p}" for p in range(self.players)]
+
+    @abstractmethod
+    def first_strategies(self, init: Init, rng: np.random.Generator) -> list[list[S]]:
+        """The first population. Raises `InputError` for an `init` that makes no sense here."""
+
+    @abstractmethod
+    def payoffs(self, block: Block[S], seed: int = 0, measure: Measure | None = None) -> Cells:
+        """The true expected payoffs of every profile of `block`, or the mean of `measure`.
+
+        A sampled cell depends on its profile and `seed` alone, not on the rest of the block.
+        """
+
+    @abstractmethod
+    def encode(self, player: int, strategy: S) -> Arrays:
+        """The strategy as arrays, for `decode`."""
+
+    @abstractmethod
+    def decode(self, player: int, arrays: Arrays) -> S:
+        """The strategy that `encode` stored."""
+
+    def key(self, player: int, strategy: S) -> Hashable:
+        """Equal for two strategies just when the second is a repeat of the first."""
+        return tuple(array.tobytes() for array in self.encode(player, strategy).values())
+
+    def label(self, player: int, strategy: S) -> str | None:
+        """A name to show for the strategy, if it has one."""
+        return None
+
+    def definition(self) -> Arrays:
+        """What `from_definition` needs, so that a run folder depends on no other file."""
+        return {}
+
+    @classmethod
+    def from_definition(cls, arrays: Arrays) -> "Game[Any]":
+        """A game in which stored strategies can be decoded and played."""
+        raise InputError("this run's game is a plug-in: pass it, as in load_run(folder, game=game)")
+
+    def why_not_exact(self) -> str | None:
+        """Why `best_response` cannot serve this game, and what to use instead; else None."""
+        if type(self).best_response is Game.best_response:
+            return "this game has no exact responses: use oracle=dqn, oracle=ppo or your own oracle"
+        return None
+
+    def best_response(self, others: Others[S], reward: Reward, rules: Rules) -> S:
+        """A pure strategy that maximises the mean of `reward` over outcomes against `others`."""
+        raise NotImplementedError
+
+    def best_value(self, others: Others[S], reward: Reward) -> float:
+        """The mean of `reward` that a best response gets. Override it where that is cheaper."""
+        rules = Rules(np.random.default_rng(0), self.tie_rules[0])
+        block = others.block([self.best_response(others, reward, rules)])
+        cells = self.payoffs(block, measure=lambda payoffs: reward(payoffs)[..., None])
+        return float(others.average(cells.mean)[0, 0])
+
+    def simulator(self) -> Any:
+        """The batched simulator that learners train in."""
+        raise InputError("this game has no simulator for a learner: use oracle=exact")

@@ -1,0 +1,114 @@
+"""Games given by a payoff table, or by any finite list of strategies."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from psro_ro.arrays import Arrays, Floats, PayoffTensor, Reward, as_payoff_tensor
+from psro_ro.errors import InputError
+from psro_ro.games.base import Block, Cells, Game, Init, Measure, Others, Rules
+
+TIE = 1e-12
+"""Values this close, as a share of their size, differ by rounding alone."""
+
+
+def first_best_index(values: Floats) -> int:
+    """The first of the greatest values."""
+    return int(np.argmax(values >= values.max() - TIE * np.abs(values).max()))
+
+
+class FiniteGame(Game[int]):
+    """A game whose strategies are indices into a list for each player."""
+
+    sequential = False
+
+    def __init__(
+        self, strategy_names: Sequence[Sequence[str]], player_names: Sequence[str] | None = None
+    ) -> None:
+        self.strategy_names = [list(names) for names in strategy_names]
+        self.players = len(strategy_names)
+        self._player_names = None if player_names is None else list(player_names)
+
+    @property
+    def player_names(self) -> list[str]:
+        return self._player_names or super().player_names
+
+    @abstractmethod
+    def payoffs(
+        self, block: Block[int], seed: int = 0, measure: Measure | None = None
+    ) -> Cells: ...
+
+    def all_strategies(self, player: int) -> range:
+        return range(len(self.strategy_names[player]))
+
+    def against(self, others: Others[int], measure: Measure | None = None) -> Floats:
+        """`[own strategy, player]`: the payoffs of every strategy against `others`."""
+        block = others.block(self.all_strategies(others.player))
+        return others.average(self.payoffs(block, measure=measure).mean).T
+
+    def best_response(self, others: Others[int], reward: Reward, rules: Rules) -> int:
+        return first_best_index(self.against(others, lambda u: reward(u)[..., None])[:, 0])
+
+    def first_strategies(self, init: Init, rng: np.random.Generator) -> list[list[int]]:
+        if init == "default":
+            return [[0] for _ in range(self.players)]
+        if init == "random":
+            return [[int(rng.integers(len(names)))] for names in self.strategy_names]
+        if init == "all":
+            return [list(self.all_strategies(p)) for p in range(self.players)]
+        chosen = [entry if isinstance(entry, list) else [entry] for entry in init]
+        if len(chosen) != self.players or not all(chosen):
+            raise InputError(f"init: give a strategy for each of the {self.players} players")
+        return [[self._index(p, choice) for choice in own] for p, own in enumerate(chosen)]
+
+    def _index(self, player: int, choice: int | str) -> int:
+        names = self.strategy_names[player]
+        if isinstance(choice, str) and names.count(choice) == 1:
+            return names.index(choice)
+        if isinstance(choice, int) and 0 <= choice < len(names):
+            return choice
+        raise InputError(
+            f"init: {choice!r} is not one strategy of {self.player_names[player]}; "
+            f"give an index from 0 to {len(names) - 1}, or a name that stands once"
+        )
+
+    def label(self, player: int, strategy: int) -> str:
+        return self.strategy_names[player][strategy]
+
+    def encode(self, player: int, strategy: int) -> Arrays:
+        return {"index": np.asarray(strategy)}
+
+    def decode(self, player: int, arrays: Arrays) -> int:
+        return int(arrays["index"])
+
+
+class TableGame(FiniteGame):
+    """An n-player game in normal form: `payoffs` is indexed `[player, s1, ..., sn]`."""
+
+    kind = "table"
+
+    def __init__(
+        self,
+        payoffs: ArrayLike,
+        strategy_names: Sequence[Sequence[str]] | None = None,
+        player_names: Sequence[str] | None = None,
+    ) -> None:
+        self.table: PayoffTensor = as_payoff_tensor(payoffs)
+        sizes = self.table.shape[1:]
+        if strategy_names is None:
+            strategy_names = [[str(index) for index in range(size)] for size in sizes]
+        if tuple(len(names) for names in strategy_names) != sizes:
+            raise InputError(f"strategy names do not fit a table with {sizes} strategies")
+        if player_names is not None and len(player_names) != len(sizes):
+            raise InputError(f"player names do not fit a table with {len(sizes)} players")
+        super().__init__(strategy_names, player_names)
+        self.lowest_payoffs = np.array([own.min() for own in self.table])
+        self.first_best = float(self.table.sum(axis=0).max())
+
+    def payoffs(self, block: Block[int], seed: int = 0, measure: Measure | None = None) -> Cells:
+        cells = self.table[np.ix_(range(self.players), *block)]
+        if measure is not None:
+            cells = np.moveaxis(measure(np.moveaxis(cells, 0, -1)), -1, 0)
+        return Cells(cells)

@@ -1,0 +1,122 @@
+"""Response objectives (Wang and Wellman 2024, Table 2), for any number of players."""
+
+import inspect
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from psro_ro.arrays import Floats, Payoffs, Reward, Values
+from psro_ro.errors import InputError, PluginError
+from psro_ro.plugins import guarded_objective
+from psro_ro.settings import Probability, settings
+
+Over: TypeAlias = Literal["expected", "episode"]
+
+
+def original(payoffs: Payoffs, player: int, alpha: float) -> Values:
+    """Own payoff, as in standard PSRO."""
+    return payoffs[..., player]
+
+
+def nash_product(
+    payoffs: Payoffs, player: int, alpha: float, baseline: Floats | float = 0.0
+) -> Values:
+    """NPRO: own payoff traded against the product of all players' gains over `baseline`."""
+    gains: Values = np.prod(payoffs - baseline, axis=-1)
+    return alpha * payoffs[..., player] + (1 - alpha) * gains
+
+
+def social_welfare(payoffs: Payoffs, player: int, alpha: float) -> Values:
+    """SWRO: own payoff traded against the other players' total."""
+    return alpha * payoffs[..., player] + (1 - alpha) * others_total(payoffs, player, alpha)
+
+
+def social_equity(payoffs: Payoffs, player: int, alpha: float) -> Values:
+    """SERO: own payoff less its mean distance from the other players' payoffs."""
+    distances: Values = np.abs(payoffs - payoffs[..., player, None]).sum(axis=-1)
+    others = max(payoffs.shape[-1] - 1, 1)
+    return alpha * payoffs[..., player] - (1 - alpha) * distances / others
+
+
+def minimize_opponent(payoffs: Payoffs, player: int, alpha: float) -> Values:
+    """MORO: own payoff less the other players' total."""
+    return alpha * payoffs[..., player] - (1 - alpha) * others_total(payoffs, player, alpha)
+
+
+def others_total(payoffs: Payoffs, player: int, alpha: float) -> Values:
+    """BERO: the other players' total, which Berge equilibrium asks each player to maximise."""
+    return np.asarray(np.delete(payoffs, player, axis=-1).sum(axis=-1))
+
+
+class Goal(NamedTuple):
+    """What one response maximises."""
+
+    reward: Reward
+    over: Over
+    """Whether `reward` applies to expected payoffs, or to each episode's and is then averaged."""
+    linear: bool
+    """Whether `reward` is affine in the payoffs, which makes `over` immaterial."""
+
+    @property
+    def per_episode(self) -> bool:
+        """Whether maximising the mean of `reward` over episodes attains the goal."""
+        return self.linear or self.over == "episode"
+
+
+def linear_goal(weights: Floats) -> Goal:
+    """A weighted sum of the players' payoffs."""
+    return Goal(lambda payoffs: payoffs @ weights, "episode", linear=True)
+
+
+@settings
+class Objective:
+    """An objective function `(payoffs, player, alpha) -> values`, and how it is applied."""
+
+    function: Callable[..., Values] = original
+    alpha: Probability | None = None
+    """In place of the run's alpha."""
+    over: Literal["auto"] | Over = "auto"
+    """`auto` is `episode` in sequential games and `expected` in tables."""
+    baseline: Literal["auto"] | float | list[float] = "auto"
+    """For a function with a `baseline` parameter. `auto` is each player's lowest payoff, or 0."""
+
+    def goal(self, player: int, alpha: float, lowest_payoffs: Floats, sequential: bool) -> Goal:
+        """This objective for one player of a game."""
+        extra: dict[str, Any] = {}
+        if "baseline" in inspect.signature(self.function).parameters:
+            extra["baseline"] = self._baseline(lowest_payoffs)
+        function = guarded_objective(self.function)
+        reward = partial(_apply, partial(function, **extra), player, alpha)
+        default: Over = "episode" if sequential else "expected"
+        over = default if self.over == "auto" else self.over
+        return Goal(reward, over, _is_affine(reward, lowest_payoffs))
+
+    def _baseline(self, lowest_payoffs: Floats) -> Floats:
+        if self.baseline == "auto":
+            # With negative factors the product would reward harming the other player.
+            return np.minimum(lowest_payoffs, 0.0)
+        if isinstance(self.baseline, list) and len(self.baseline) != len(lowest_payoffs):
+            raise InputError(
+                f"ro.baseline: give one number, or {len(lowest_payoffs)} (one a player)"
+            )
+        return np.broadcast_to(np.asarray(self.baseline, dtype=float), lowest_payoffs.shape)
+
+
+def _apply(function: Callable[..., Values], player: int, alpha: float, payoffs: Payoffs) -> Values:
+    return function(payoffs, player, alpha)
+
+
+def _is_affine(reward: Reward, lowest_payoffs: Floats) -> bool:
+    """Probe the midpoint rule at payoffs of many sizes, none below the game's lowest."""
+    rng = np.random.default_rng(0)
+    sizes = np.logspace(-3, 9, 64)[:, None]
+    first, second = lowest_payoffs + sizes * rng.random((2, 64, len(lowest_payoffs)))
+    points = np.stack([first, second, (first + second) / 2])
+    try:
+        values = reward(points)
+    except PluginError:
+        return False  # undefined somewhere, so not affine; real payoffs will show a real fault
+    error = np.abs(values[0] + values[1] - 2 * values[2])
+    return bool(np.all(error <= 1e-12 * (np.abs(values).sum(axis=0) + np.abs(points).sum((0, 2)))))

@@ -1,0 +1,63 @@
+"""What the loop asks of an oracle."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, NamedTuple
+
+import numpy as np
+
+from psro_ro.games.base import Game, Others, S
+from psro_ro.objectives import Goal
+
+
+class Training(NamedTuple):
+    """One point of a learner's curve."""
+
+    player: int
+    fraction: float
+    """How much of this response's training is done, from 0 to 1."""
+    episodes: int
+    value: float
+    """The mean objective over recent episodes."""
+
+
+@dataclass(frozen=True)
+class Request(Generic[S]):
+    """One response to be found."""
+
+    others: Others[S]
+    goal: Goal
+    rng: np.random.Generator
+    iteration: int = 1
+    population: Sequence[S] = ()
+    """The responder's strategies so far, oldest first."""
+    report: Callable[[Training], None] = field(default=lambda training: None)
+    """For a learner to call as it goes, a few dozen times a response."""
+
+
+class Oracle(ABC):
+    """Finds a strategy that maximises an objective against the others' strategies."""
+
+    @abstractmethod
+    def respond(self, game: Game[S], request: Request[S]) -> S:
+        """The response. It depends on the arguments alone, which is what lets runs resume."""
+
+    def respond_to_all(self, game: Game[S], requests: Sequence[Request[S]]) -> list[S]:
+        """One iteration's responses. They are independent, so an oracle may work side by side."""
+        return [self.respond(game, request) for request in requests]
+
+    def check(self, game: Game[Any]) -> None:  # noqa: B027
+        """Raise a `PsroError`, before any work is done, if this oracle cannot serve `game`."""
+
+    def is_optimal(self, game: Game[Any], goal: Goal) -> bool:
+        """Whether responses are sure to maximise `goal`."""
+        return False
+
+    def is_deterministic(self, game: Game[Any]) -> bool:
+        """Whether the same others and goal always get the same response."""
+        return False
+
+    def for_settling(self) -> "Oracle":
+        """The variant that is best at driving regret to zero."""
+        return self

@@ -1,0 +1,2 @@
+from .base import Context as Context
+from .base import Solver as Solver
