@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from psro_ro.arrays import Floats, Payoffs, Reward, Values
-from psro_ro.errors import InputError, PluginError
+from psro_ro.errors import PluginError
 from psro_ro.plugins import guarded_objective
-from psro_ro.settings import Probability, settings
+from psro_ro.settings import Probability, per_player, settings
 
 Over: TypeAlias = Literal["expected", "episode"]
 
@@ -97,11 +97,7 @@ class Objective:
         if self.baseline == "auto":
             # With negative factors the product would reward harming the other player.
             return np.minimum(lowest_payoffs, 0.0)
-        if isinstance(self.baseline, list) and len(self.baseline) != len(lowest_payoffs):
-            raise InputError(
-                f"ro.baseline: give one number, or {len(lowest_payoffs)} (one a player)"
-            )
-        return np.broadcast_to(np.asarray(self.baseline, dtype=float), lowest_payoffs.shape)
+        return np.array(per_player(self.baseline, len(lowest_payoffs), "ro.baseline"))
 
 
 def _apply(function: Callable[..., Values], player: int, alpha: float, payoffs: Payoffs) -> Values:

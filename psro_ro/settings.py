@@ -1,11 +1,13 @@
 """Typed settings: a part's signature is its schema, in Python and under Hydra alike."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, TypeAlias, TypeVar, cast, dataclass_transform
 
 import pydantic
 from pydantic import Field
+
+from psro_ro.errors import InputError
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -30,3 +32,12 @@ def settings(cls: type[T]) -> type[T]:
 def checked(function: F) -> F:
     """Check the arguments of a function or an `__init__` against their annotations."""
     return pydantic.validate_call(config=_RULES)(function)
+
+
+def per_player(value: T | Sequence[T], players: int, key: str) -> list[T]:
+    """A setting that is given once for all players, or once for each."""
+    if not isinstance(value, Sequence):
+        return [value] * players
+    if len(value) != players:
+        raise InputError(f"{key}: give one value, or one for each of the {players} players")
+    return list(value)

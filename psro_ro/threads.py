@@ -1,9 +1,14 @@
 """Threads over independent pieces of work, so that their number never changes a result."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import AbstractContextManager
+from functools import lru_cache
+from typing import Any, TypeVar, cast
+
+from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -32,3 +37,15 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return list(pool.map(function, items))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def serial_blas() -> AbstractContextManager[Any]:
+    """Keep BLAS to one thread, as its sums otherwise round differently on each machine."""
+    limit = _loaded_libraries(len(sys.modules)).limit(limits=1, user_api="blas")
+    return cast(AbstractContextManager[Any], limit)
+
+
+@lru_cache(maxsize=1)
+def _loaded_libraries(modules: int) -> Any:
+    """The scan takes milliseconds, so it is repeated only after further imports."""
+    return ThreadpoolController()

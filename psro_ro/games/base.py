@@ -22,6 +22,10 @@ Init: TypeAlias = Literal["default", "random", "all"] | list[int | str | list[in
 """The first population: a rule, or for each player one or more indices (from 0) or names."""
 
 
+def as_measure(reward: Reward) -> Measure:
+    return lambda payoffs: reward(payoffs)[..., None]
+
+
 class Cells(NamedTuple):
     """Expectations for the profiles of a block."""
 
@@ -86,6 +90,8 @@ class Rules:
     """One of the game's `tie_rules`."""
     off_path: Literal["lenient", "firm"] = "lenient"
     """What to do after a move that the others never make, in games where it is a choice."""
+    seed: int = 0
+    """The seed of the run's cells, in a game that samples them."""
 
 
 class Game(ABC, Generic[S]):
@@ -137,6 +143,10 @@ class Game(ABC, Generic[S]):
         """Equal for two strategies just when the second is a repeat of the first."""
         return tuple(array.tobytes() for array in self.encode(player, strategy).values())
 
+    def is_strategy(self, player: int, candidate: object) -> bool:
+        """Whether an oracle's answer can be played, as far as the game can tell."""
+        return candidate is not None
+
     def label(self, player: int, strategy: S) -> str | None:
         """A name to show for the strategy, if it has one."""
         return None
@@ -164,7 +174,7 @@ class Game(ABC, Generic[S]):
         """The mean of `reward` that a best response gets. Override it where that is cheaper."""
         rules = Rules(np.random.default_rng(0), self.tie_rules[0])
         block = others.block([self.best_response(others, reward, rules)])
-        cells = self.payoffs(block, measure=lambda payoffs: reward(payoffs)[..., None])
+        cells = self.payoffs(block, measure=as_measure(reward))
         return float(others.average(cells.mean)[0, 0])
 
     def simulator(self) -> Any:

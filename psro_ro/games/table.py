@@ -1,14 +1,17 @@
 """Games given by a payoff table, or by any finite list of strategies."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from psro_ro.arrays import Arrays, Floats, PayoffTensor, Reward, as_payoff_tensor
 from psro_ro.errors import InputError
-from psro_ro.games.base import Block, Cells, Game, Init, Measure, Others, Rules
+from psro_ro.games.base import Block, Cells, Game, Init, Measure, Others, Rules, as_measure
+from psro_ro.settings import checked
+
+MAX_CLAIMS = 5000
 
 TIE = 1e-12
 """Values this close, as a share of their size, differ by rounding alone."""
@@ -43,13 +46,13 @@ class FiniteGame(Game[int]):
     def all_strategies(self, player: int) -> range:
         return range(len(self.strategy_names[player]))
 
-    def against(self, others: Others[int], measure: Measure | None = None) -> Floats:
+    def against(self, others: Others[int], seed: int, measure: Measure | None = None) -> Floats:
         """`[own strategy, player]`: the payoffs of every strategy against `others`."""
         block = others.block(self.all_strategies(others.player))
-        return others.average(self.payoffs(block, measure=measure).mean).T
+        return others.average(self.payoffs(block, seed, measure).mean).T
 
     def best_response(self, others: Others[int], reward: Reward, rules: Rules) -> int:
-        return first_best_index(self.against(others, lambda u: reward(u)[..., None])[:, 0])
+        return first_best_index(self.against(others, rules.seed, as_measure(reward))[:, 0])
 
     def first_strategies(self, init: Init, rng: np.random.Generator) -> list[list[int]]:
         if init == "default":
@@ -73,6 +76,12 @@ class FiniteGame(Game[int]):
             f"init: {choice!r} is not one strategy of {self.player_names[player]}; "
             f"give an index from 0 to {len(names) - 1}, or a name that stands once"
         )
+
+    def is_strategy(self, player: int, candidate: object) -> bool:
+        return isinstance(candidate, int | np.integer) and candidate in self.all_strategies(player)
+
+    def key(self, player: int, strategy: int) -> Hashable:
+        return int(strategy)
 
     def label(self, player: int, strategy: int) -> str:
         return self.strategy_names[player][strategy]
@@ -112,3 +121,21 @@ class TableGame(FiniteGame):
         if measure is not None:
             cells = np.moveaxis(measure(np.moveaxis(cells, 0, -1)), -1, 0)
         return Cells(cells)
+
+
+@checked
+def travelers_dilemma(
+    lowest_claim: int = 1, highest_claim: int = 5, bonus: float = 2.0, base: float = 1.0
+) -> TableGame:
+    """Wang and Wellman 2024, Table 1, with the highest claim first.
+
+    Both get `base` plus the lower claim; whoever claimed less takes `bonus` from the other.
+    """
+    if not 0 <= highest_claim - lowest_claim < MAX_CLAIMS:
+        raise InputError(
+            f"game.highest_claim: must be game.lowest_claim or up to {MAX_CLAIMS - 1:,} above it"
+        )
+    claims = np.arange(highest_claim, lowest_claim - 1, -1)
+    own, other = claims[:, None], claims[None, :]
+    payoffs = base + np.minimum(own, other) + bonus * np.sign(other - own)
+    return TableGame([payoffs, payoffs.T], [[str(claim) for claim in claims]] * 2)

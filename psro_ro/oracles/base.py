@@ -34,6 +34,8 @@ class Request(Generic[S]):
     """The responder's strategies so far, oldest first."""
     report: Callable[[Training], None] = field(default=lambda training: None)
     """For a learner to call as it goes, a few dozen times a response."""
+    seed: int = 0
+    """The seed of the run's cells, in a game that samples them."""
 
 
 class Oracle(ABC):
