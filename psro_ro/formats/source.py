@@ -1,9 +1,10 @@
 """Opening a user's file, with errors that name it."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 from psro_ro.errors import InputError, LimitError
 
@@ -26,16 +27,25 @@ def opened(path: str | Path) -> Iterator[BinaryIO]:
         raise InputError(f"{path}: cannot be read: {error.strerror or error}") from None
 
 
-def read_text(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
+@contextmanager
+def opened_text(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> Iterator[TextIO]:
     """A UTF-8 file, with its line ends as they are."""
-    with opened(path) as stream:
+    with opened(path) as stream, io.TextIOWrapper(stream, "utf-8-sig", newline="") as text:
         if Path(path).stat().st_size > max_bytes:
             raise LimitError(f"{path}: is larger than the limit of {max_bytes >> 20:,} MiB")
         try:
-            return stream.read().decode("utf-8-sig")
+            yield text
         except UnicodeDecodeError as error:
-            line = error.object.count(b"\n", 0, error.start) + 1
+            decoded = stream.tell() - len(error.object) + error.start
+            stream.seek(0)
+            line = stream.read(decoded).count(b"\n") + 1
             raise InputError(f"{path}, line {line}: is not UTF-8 text; save it as UTF-8") from None
+
+
+def read_text(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
+    """All of `opened_text`."""
+    with opened_text(path, max_bytes) as text:
+        return text.read()
 
 
 def shown(text: str) -> str:

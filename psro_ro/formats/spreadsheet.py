@@ -2,8 +2,10 @@
 
 import re
 
-# Whatever starts with a letter is text to a spreadsheet, but for its truth values and its dates.
+# A spreadsheet leaves alone a short whole number, and whatever starts with a letter
+# but for its truth values and its dates.
 _PLAIN = re.compile(
+    r"(?:0|[1-9][0-9]{0,10})\Z|"
     r"(?!(?:true|false|nan|inf|infinity)\Z)"
     r"(?!(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W*\d)"
     r"[^\W\d]",
@@ -12,13 +14,13 @@ _PLAIN = re.compile(
 
 
 def escape_cell(text: str) -> str:
-    """`text`, behind an apostrophe if a spreadsheet could take it for a formula, number or date.
+    """`text`, behind an apostrophe if a spreadsheet could run it as a formula or rewrite it.
 
     Quoting commas, quotes and line breaks is left to the CSV writer.
     """
-    return text if _PLAIN.match(text) else "'" + text
+    return text if _PLAIN.match(text) and text == text.strip() else "'" + text
 
 
 def unescape_cell(cell: str) -> str:
-    """The text that `escape_cell` made into `cell`; any other cell as it is."""
-    return cell[1:] if cell.startswith("'") and escape_cell(cell[1:]) == cell else cell
+    """The text that `escape_cell` made into `cell`; any other cell without its padding."""
+    return cell[1:] if escape_cell(cell[1:]) == cell else cell.strip()

@@ -1,0 +1,203 @@
+"""Gambit's .nfg files, in the payoff form and the outcome form."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from psro_ro.arrays import Floats
+from psro_ro.errors import InputError
+from psro_ro.formats.numerals import parse_numbers, rational
+from psro_ro.formats.source import read_text, shown
+from psro_ro.formats.table import Table, check_sizes, named_table
+
+_BATCH_CHARACTERS = 2**17
+_BATCH_PROFILES = 2**12
+
+# As in Gambit, a quote ends a label unless a backslash stands before it.
+_QUOTED = r'"[^"]*+(?:(?<=\\)"[^"]*+)*+"'
+_START = re.compile(r"(?:\A|(?<=[\r\n]))[ \t]*+NFG\s++(\d\S*)\s++[RD]\b", re.IGNORECASE)
+_LABEL = re.compile(rf"\s*({_QUOTED})")
+_OPEN = re.compile(r"\s*(\{)")
+_CLOSE = re.compile(r"\s*(\})")
+_COUNT = re.compile(r"\s*([0-9]{1,30})(?![^\s}])")
+_OUTCOME = re.compile(rf'\s*+\{{\s*+{_QUOTED}([^{{}}"]*+)\}}')
+_WORD = re.compile(r"\S+")
+_SPACE = re.compile(r"\s")
+# No label can end in a backslash, so a space is written after one, and dropped on reading.
+_LAST_BACKSLASH = re.compile(r"\\ *\Z")
+
+
+class _Scanner:
+    """A position in the text of a file."""
+
+    def __init__(self, text: str, source: str) -> None:
+        self.text, self.source, self.position = text, source, 0
+
+    def where(self, position: int, words_on: int = 0) -> str:
+        """The file and line of the word at `position`, or of one that many words further."""
+        word = next(itertools.islice(_WORD.finditer(self.text, position), words_on, None), None)
+        end = word.start() if word else len(self.text.rstrip())
+        breaks = self.text.count("\n", 0, end) or self.text.count("\r", 0, end)
+        return f"{self.source}, line {breaks + 1}"
+
+    def accept(self, token: re.Pattern[str]) -> str | None:
+        match = token.match(self.text, self.position)
+        if match is None:
+            return None
+        self.position = match.end()
+        return match[1]
+
+    def expect(self, token: re.Pattern[str], what: str) -> None:
+        if self.accept(token) is None:
+            word = _WORD.search(self.text, self.position)
+            found = shown(word[0]) if word else "the end of the file"
+            raise InputError(f"{self.where(self.position)}: expected {what}, found {found}")
+
+    def repeated(self, token: re.Pattern[str]) -> Iterator[str]:
+        return iter(partial(self.accept, token), None)
+
+    def labels(self, what: str) -> list[str]:
+        """The rest of a list of labels, after its opening brace."""
+        labels = [_unquoted(label) for label in self.repeated(_LABEL)]
+        self.expect(_CLOSE, f"{what} in quotes, or '}}'")
+        return labels
+
+
+def read_nfg(path: str | Path) -> Table:
+    """The game of an .nfg file."""
+    scanner = _Scanner(read_text(path), str(path))
+    players = _read_players(scanner)
+    sizes, names = _read_strategies(scanner, len(players))
+    scanner.accept(_LABEL)  # the comment
+    profiles = math.prod(sizes)
+    if scanner.accept(_OPEN):
+        outcomes = _read_outcomes(scanner, len(players))
+        rows = outcomes[_read_outcome_numbers(scanner, profiles, len(outcomes) - 1)]
+    else:
+        rows = _read_body(scanner, profiles * len(players), "payoffs")
+    source = scanner.source
+    del scanner  # the text is larger than the table
+    # The player changes fastest, then the first player's strategy: Fortran's order.
+    payoffs = np.ascontiguousarray(rows.reshape(*reversed(sizes), len(players)).T)
+    names = names or [[str(s + 1) for s in range(size)] for size in sizes]
+    return named_table(payoffs, source, names, players)
+
+
+def _read_players(scanner: _Scanner) -> list[str]:
+    start = _START.search(scanner.text)
+    if start is None:
+        raise InputError(f"{scanner.where(0)}: a Gambit strategic game starts with 'NFG 1 R'")
+    if start[1] != "1":
+        raise InputError(f"{scanner.where(start.start())}: only version 1 of .nfg can be read")
+    scanner.position = start.end()
+    scanner.expect(_LABEL, "the game's title in quotes")
+    scanner.expect(_OPEN, "'{' and the players' names")
+    return scanner.labels("a player's name")
+
+
+def _read_strategies(scanner: _Scanner, players: int) -> tuple[list[int], list[list[str]]]:
+    """Each player's number of strategies, and their names if the file lists them."""
+    where = scanner.where(scanner.position)
+    scanner.expect(_OPEN, "'{' and each player's strategies")
+    names = [scanner.labels("a strategy's name") for _ in scanner.repeated(_OPEN)]
+    sizes = [len(own) for own in names] or [int(count) for count in scanner.repeated(_COUNT)]
+    scanner.expect(_CLOSE, "a player's strategies or their number, or '}'")
+    if len(sizes) != players:
+        raise InputError(f"{where}: names {players} players, but gives strategies for {len(sizes)}")
+    check_sizes(sizes, where)
+    return sizes, names
+
+
+def _read_outcomes(scanner: _Scanner, players: int) -> Floats:
+    """`[outcome, player]`. Outcome 0 is the null outcome, which pays nothing."""
+    batches = [np.zeros(players)]
+    while len(batch := _read_some_outcomes(scanner, players)):
+        batches.append(batch)
+    scanner.expect(_CLOSE, "an outcome such as { \"name\" 1, 2 }, or '}'")
+    return np.concatenate(batches).reshape(-1, players)
+
+
+def _read_some_outcomes(scanner: _Scanner, players: int) -> Floats:
+    words: list[str] = []
+    ends: list[int] = []
+    for listed in itertools.islice(scanner.repeated(_OUTCOME), _BATCH_PROFILES):
+        payoffs = listed.replace(",", " ").split()
+        if len(payoffs) != players:
+            raise InputError(
+                f"{scanner.where(scanner.position - 1)}: "
+                f"an outcome has {len(payoffs)} payoffs for {players} players"
+            )
+        words += payoffs
+        ends.append(scanner.position - 1)
+    return parse_numbers(words, rational, lambda index: scanner.where(ends[index // players]))
+
+
+def _read_outcome_numbers(scanner: _Scanner, profiles: int, outcomes: int) -> np.ndarray:
+    start = scanner.position
+    numbers = _read_body(scanner, profiles, "outcome numbers")
+    wrong = (numbers < 0) | (numbers > outcomes) | (numbers != np.floor(numbers))
+    if wrong.any():
+        index = int(wrong.argmax())
+        raise InputError(
+            f"{scanner.where(start, index)}: there is no outcome {numbers[index]:.15g}; "
+            f"the file lists {outcomes}"
+        )
+    return numbers.astype(np.intp)
+
+
+def _read_body(scanner: _Scanner, count: int, what: str) -> Floats:
+    """The rest of the file, which is `count` numbers."""
+    text, start, filled = scanner.text, scanner.position, 0
+    numbers = np.empty(min(count, len(text)))
+    while start < len(text):
+        space = _SPACE.search(text, start + _BATCH_CHARACTERS)
+        end = space.start() if space else len(text)
+        batch = parse_numbers(text[start:end].split(), rational, partial(scanner.where, start))
+        if filled + len(batch) > count:
+            raise InputError(
+                f"{scanner.where(start, count - filled)}: "
+                f"has more than the {count:,} {what} that the header calls for"
+            )
+        numbers[filled : filled + len(batch)] = batch
+        start, filled = end, filled + len(batch)
+    if filled < count:
+        raise InputError(
+            f"{scanner.where(start)}: ends after {filled:,} {what}; the header calls for {count:,}"
+        )
+    return numbers
+
+
+def write_nfg(table: Table, file: BinaryIO) -> None:
+    """The payoff form, with a profile a line."""
+    strategies = "\n".join(map(_label_list, table.strategy_names))
+    file.write(
+        f'NFG 1 R "" {_label_list(table.player_names)}\n\n{{ {strategies}\n}}\n""\n\n'.encode()
+    )
+    players = len(table.payoffs)
+    step = _BATCH_PROFILES * players
+    for start in range(0, table.payoffs.size, step):
+        words = map(_decimal, table.payoffs.T.flat[start : start + step].tolist())
+        lines = map(" ".join, zip(*[words] * players, strict=True))
+        file.write("\n".join([*lines, ""]).encode())
+
+
+def _decimal(value: float) -> str:
+    """The shortest digits that read back exactly. The format's description has no exponents."""
+    text = repr(value)
+    return np.format_float_positional(value, trim="-") if "e" in text else text.removesuffix(".0")
+
+
+def _label_list(names: list[str]) -> str:
+    padded = (name + " " if _LAST_BACKSLASH.search(name) else name for name in names)
+    return "{ " + " ".join('"' + name.replace('"', r"\"") + '"' for name in padded) + " }"
+
+
+def _unquoted(label: str) -> str:
+    name = label[1:-1].replace(r"\"", '"')
+    return name[:-1] if _LAST_BACKSLASH.search(name) else name

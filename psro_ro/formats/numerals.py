@@ -1,0 +1,137 @@
+"""Numbers as files spell them: decimals, fractions, percentages and decimal commas."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from psro_ro.arrays import Floats
+from psro_ro.errors import InputError
+from psro_ro.formats.source import shown
+from psro_ro.formats.table import DecimalMark
+
+Where = Callable[[int], str]
+"""The file and line of a batch's n-th cell. Called only to report an error."""
+
+_MINUS = "\N{MINUS SIGN}"
+_NUMBER_LIKE = re.compile(
+    rf"[-+{_MINUS}]?(?:[.,]?\d(?:[.,/\s']?\d)*+\.?(?:e[-+]?\d+)?\s?%?|nan|inf|infinity)"
+    r"|#?n/?a|null|[-?]|#[a-z/0]+[!?]",
+    re.IGNORECASE,
+)
+_THOUSANDS = {
+    "point": re.compile(r"[-+]?[1-9]\d{0,2}(?:[,\s']\d{3})+(?:\.\d*)?"),
+    "comma": re.compile(r"[-+]?[1-9]\d{0,2}(?:[.\s']\d{3})+(?:,\d*)?"),
+}
+
+
+def is_number_like(cell: str) -> bool:
+    """Whether a cell stands where a number should: a number, or a mark for a missing one."""
+    return _NUMBER_LIKE.fullmatch(cell.strip()) is not None
+
+
+def parse_numbers(cells: Sequence[str], read: Callable[[str], float], where: Where) -> Floats:
+    """Finite floats. `read` takes over in a batch that holds more than plain decimals."""
+    if "_" not in "".join(cells):  # Python reads 1_0 as 10
+        with suppress(ValueError):
+            values = np.fromiter(map(float, cells), float, len(cells))
+            if np.isfinite(values).all():
+                return values
+    return _parse_each(cells, read, where)
+
+
+def rational(cell: str) -> float:
+    """A decimal or a fraction, rounded once."""
+    if "_" in cell:
+        raise ValueError(cell)
+    numerator, slash, denominator = cell.partition("/")
+    return int(numerator) / int(denominator) if slash else float(cell)
+
+
+def _parse_each(cells: Sequence[str], read: Callable[[str], float], where: Where) -> Floats:
+    values = []
+    for index, cell in enumerate(cells):
+        try:
+            value = read(cell)
+        except InputError as error:
+            raise InputError(f"{where(index)}: {error}") from None
+        except (ValueError, ArithmeticError):
+            value = math.nan
+        if not math.isfinite(value):
+            cell = cell.strip()
+            problem = f"{shown(cell)} is not a finite number" if cell else "a payoff is missing"
+            raise InputError(f"{where(index)}: {problem}")
+        values.append(value)
+    return np.array(values)
+
+
+class CellNumbers:
+    """Reads the numbers of one spreadsheet, which has one decimal mark throughout."""
+
+    def __init__(self, mark: DecimalMark | None, separator: str) -> None:
+        self.mark = mark
+        # Semicolons are what spreadsheets write in the countries where 1.234 is a thousand.
+        self.point_may_group = separator == ";"
+
+    def __call__(self, cells: Sequence[str], where: Where) -> Floats:
+        if self.mark is None:
+            self.mark = self._find_mark(cells, where)
+        if self.mark != "comma":
+            return parse_numbers(cells, self._read, where)
+        if "." not in "".join(cells):
+            with suppress(InputError):  # the message should quote the cell as it was typed
+                return parse_numbers([cell.replace(",", ".") for cell in cells], rational, where)
+        return _parse_each(cells, self._read, where)
+
+    def _find_mark(self, cells: Sequence[str], where: Where) -> DecimalMark | None:
+        joined = "".join(cells)
+        if "," not in joined and not (self.point_may_group and "." in joined):
+            return "point" if "." in joined else None
+        doubtful = None
+        for index, cell in enumerate(cells):
+            if "," in cell or "." in cell:
+                marks = [mark for mark in ("point", "comma") if _reads_with(cell, mark)]
+                if len(marks) == 1:
+                    return "point" if marks == ["point"] else "comma"
+                if marks and doubtful is None:
+                    doubtful = index
+        if doubtful is None:
+            return None
+        raise InputError(
+            f"{where(doubtful)}: {shown(cells[doubtful])} may have a decimal mark or a thousands "
+            "separator; set game.decimal=point or game.decimal=comma"
+        )
+
+    def _read(self, cell: str) -> float:
+        mark, other = ("comma", "point") if self.mark == "comma" else ("point", "comma")
+        try:
+            return _spelt_number(cell, mark)
+        except ValueError:
+            if _reads_with(cell, other):
+                raise InputError(
+                    f"{shown(cell)} has a decimal {other}, but the file is read with a decimal "
+                    f"{mark} (game.decimal)"
+                ) from None
+            raise
+
+
+def _spelt_number(cell: str, mark: str) -> float:
+    text = cell.strip().replace(_MINUS, "-")
+    exponent = "e-2" if text.endswith("%") else ""
+    text = text.removesuffix("%").rstrip()
+    grouping = "," if mark == "point" else "."
+    if _THOUSANDS[mark].fullmatch(text):
+        text = re.sub(rf"[{grouping}\s']", "", text)
+    if grouping in text:
+        raise ValueError(cell)
+    return rational(text.replace(",", ".") + exponent)
+
+
+def _reads_with(cell: str, mark: str) -> bool:
+    try:
+        _spelt_number(cell, mark)
+    except (ValueError, ArithmeticError):
+        return False
+    return True

@@ -1,0 +1,120 @@
+"""Tables with a row per profile: each player's strategy, then each player's payoff."""
+
+import csv
+import io
+import itertools
+import math
+from collections import defaultdict
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from psro_ro.arrays import Floats, Ints, PayoffTensor
+from psro_ro.errors import InputError
+from psro_ro.formats.profile_columns import Columns, export_header, find_columns
+from psro_ro.formats.sheet import Batch, Sheet
+from psro_ro.formats.spreadsheet import escape_cell, unescape_cell
+from psro_ro.formats.table import Table, check_sizes, named_table, shown_profile
+
+_BATCH_PROFILES = 2**12
+
+
+class _Strategies:
+    """One player's strategies, numbered as they first appear."""
+
+    def __init__(self, columns: Columns, player: int) -> None:
+        self.width, self.column = columns.width, columns.strategies[player]
+        self.index_column = columns.indices[player] if columns.indices else None
+        self.spellings: dict[Any, int] = defaultdict(itertools.count().__next__)
+        self.batches: list[Ints] = []
+
+    def add(self, batch: Batch, sheet: Sheet) -> None:
+        cells = batch.cells[self.column :: self.width]
+        if "" in cells:
+            line = batch.lines[cells.index("")]
+            raise InputError(f"{sheet.where(line)}: a strategy's name is missing")
+        keys: Any = cells
+        if self.index_column is not None:
+            keys = zip(cells, batch.cells[self.index_column :: self.width], strict=True)
+        self.batches.append(np.fromiter(map(self.spellings.__getitem__, keys), np.int32))
+
+    def finish(self, keep_order: bool) -> tuple[list[str], Ints]:
+        """The names, and each row's strategy. Spellings that differ by padding are one."""
+        pairs = [key if isinstance(key, tuple) else (key, "") for key in self.spellings]
+        keys = [(unescape_cell(cell), index.strip()) for cell, index in pairs]
+        distinct = list(dict.fromkeys(keys))
+        if not keep_order and _are_positions({name for name, _ in distinct}):
+            distinct.sort(key=lambda key: int(key[0]))
+        position = {key: index for index, key in enumerate(distinct)}
+        merged = np.array([position[key] for key in keys], dtype=np.int32)
+        return [name for name, _ in distinct], merged[np.concatenate(self.batches)]
+
+
+def _are_positions(names: set[str]) -> bool:
+    return any(names == set(map(str, range(first, first + len(names)))) for first in (0, 1))
+
+
+def read_profiles(sheet: Sheet, players: int | None) -> Table:
+    """The game whose payoffs are the means of each profile's rows."""
+    columns = find_columns(sheet, players)
+    top = sheet.where(sheet.head[0][0])
+    check_sizes([1] * len(columns.strategies), top)
+    strategies = [_Strategies(columns, player) for player in range(len(columns.strategies))]
+    samples = []
+    for batch in sheet.batches(columns.width, skip=columns.player_names is not None):
+        samples.append(sheet.numbers(batch, columns.payoffs))
+        for own in strategies:
+            own.add(batch, sheet)
+    if not samples:
+        raise InputError(f"{top}: has a header but no payoffs")
+    names, chosen = zip(*(own.finish(columns.exported) for own in strategies), strict=True)
+    del strategies
+    payoffs = _means(samples, chosen, names, sheet.source)
+    return named_table(payoffs, sheet.source, names, columns.player_names)
+
+
+def _means(
+    samples: list[Floats], chosen: tuple[Ints, ...], names: tuple[list[str], ...], source: str
+) -> PayoffTensor:
+    sizes = [len(own) for own in names]
+    rows, profiles = len(chosen[0]), math.prod(sizes)
+    # If a profile is missing, one of the first `rows + 1` is: later ones need not be told apart,
+    # which keeps the memory of a very incomplete table in proportion to its file.
+    cells = np.zeros(rows, dtype=np.int64)
+    for size, strategy in zip(sizes, chosen, strict=True):
+        cells *= size
+        cells += strategy
+        np.minimum(cells, rows + 1, out=cells)
+    counts = np.bincount(cells, minlength=min(profiles, rows + 1))
+    if not counts.all():
+        first = int(counts.argmin())
+        profile = [first // math.prod(sizes[p + 1 :]) % size for p, size in enumerate(sizes)]
+        raise InputError(
+            f"{source}: profile {shown_profile(names, profile)} has no row; "
+            f"the {' x '.join(map(str, sizes))} strategies named need a row for every profile"
+        )
+    payoffs = np.empty((len(sizes), profiles))
+    for player, own in enumerate(payoffs):
+        own[:] = np.bincount(cells, np.concatenate([batch[:, player] for batch in samples]))
+    payoffs /= counts
+    return payoffs.reshape(len(sizes), *sizes)
+
+
+def write_profiles(table: Table, file: BinaryIO) -> None:
+    """A row per profile. Where names repeat, index columns keep their rows from being averaged."""
+    names = [np.array(list(map(escape_cell, own)), dtype=object) for own in table.strategy_names]
+    indexed = any(len(set(own)) < len(own) for own in table.strategy_names)
+    is_ascii = all(map(str.isascii, itertools.chain(table.player_names, *table.strategy_names)))
+    # Excel reads a file without the byte-order mark in the local code page.
+    text = io.TextIOWrapper(file, "utf-8" if is_ascii else "utf-8-sig", newline="")
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    writer.writerow(export_header(table.player_names, indexed))
+    profiles = table.payoffs[0].size
+    for start in range(0, profiles, _BATCH_PROFILES):
+        cells = np.arange(start, min(start + _BATCH_PROFILES, profiles))
+        chosen = np.unravel_index(cells, table.payoffs.shape[1:])
+        columns = [own[strategy] for own, strategy in zip(names, chosen, strict=True)]
+        columns += [own[chosen] for own in table.payoffs]
+        columns += chosen if indexed else []
+        writer.writerows(zip(*(column.tolist() for column in columns), strict=True))
+    text.detach()

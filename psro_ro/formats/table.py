@@ -1,0 +1,149 @@
+"""A payoff table with its names, and the checks that every format shares."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from psro_ro.arrays import Floats, PayoffTensor
+from psro_ro.errors import InputError, LimitError
+from psro_ro.formats.source import shown
+
+MAX_PLAYERS = 30
+MAX_STRATEGIES = 10**6
+MAX_PAYOFFS = 2**28
+
+MatrixKind: TypeAlias = Literal["zero_sum", "symmetric", "win_rates"]
+Labels: TypeAlias = Literal["both", "rows", "columns", "none"]
+DecimalMark: TypeAlias = Literal["point", "comma"]
+Names: TypeAlias = Sequence[Sequence[str] | None]
+"""Each player's strategy names, or None for a player whose strategies have none."""
+
+SAY_MATRIX = "set game.matrix=zero_sum, symmetric or win_rates"
+
+
+class Table(NamedTuple):
+    """A game in normal form: `payoffs` is indexed `[player, s1, ..., sn]`."""
+
+    payoffs: PayoffTensor
+    strategy_names: list[list[str]]
+    player_names: list[str]
+
+
+class Reading(NamedTuple):
+    """What the user says of a file that does not say it itself. See `read_table`."""
+
+    matrix: MatrixKind | None
+    players: int | None
+    labels: Labels | None
+    decimal: DecimalMark | None
+
+
+def check_sizes(sizes: Sequence[int], where: str) -> None:
+    """Refuse a game with these numbers of strategies before anything is allocated for it."""
+    if len(sizes) > MAX_PLAYERS:
+        raise LimitError(f"{where}: has {len(sizes):,} players; the limit is {MAX_PLAYERS}")
+    if not sizes or min(sizes) == 0:
+        raise InputError(f"{where}: a game needs a player, and each player a strategy")
+    if max(sizes) > MAX_STRATEGIES:
+        raise LimitError(
+            f"{where}: a player has {max(sizes):,} strategies; the limit is {MAX_STRATEGIES:,}"
+        )
+    if (count := len(sizes) * math.prod(sizes)) > MAX_PAYOFFS:
+        raise LimitError(f"{where}: declares {count:,} payoffs; the limit is {MAX_PAYOFFS:,}")
+
+
+def check_shape(shape: tuple[int, ...], source: str) -> None:
+    """Refuse an array that is not indexed `[player, s1, ..., sn]`, or is too large."""
+    if len(shape) < 2 or shape[0] != len(shape) - 1:
+        players_last = len(shape) > 2 and shape[-1] == len(shape) - 1
+        raise InputError(
+            f"{source}: payoffs have shape {shape}; a game is indexed [player, s1, ..., sn]"
+            + ("; np.moveaxis(payoffs, -1, 0) puts the players first" if players_last else "")
+        )
+    check_sizes(shape[1:], source)
+
+
+def shown_profile(names: Sequence[Sequence[str]], profile: Sequence[int]) -> str:
+    """A profile by its strategies' names, for a message."""
+    return "(" + ", ".join(shown(own[s]) for own, s in zip(names, profile, strict=True)) + ")"
+
+
+def named_table(
+    payoffs: PayoffTensor,
+    source: str,
+    strategy_names: Names | None = None,
+    player_names: Sequence[str] | None = None,
+) -> Table:
+    """A checked table. Strategies and players without names are numbered."""
+    check_shape(payoffs.shape, source)
+    sizes = payoffs.shape[1:]
+    players = [f"Player {p + 1}" for p in range(len(sizes))]
+    if player_names is not None:
+        players = list(player_names)
+    given = [None] * len(sizes) if strategy_names is None else strategy_names
+    for what, count in ("player names", len(players)), ("lists of strategy names", len(given)):
+        if count != len(sizes):
+            raise InputError(f"{source}: has {count} {what} for {len(sizes)} players")
+    names = [
+        list(map(str, range(size)) if own is None else own)
+        for own, size in zip(given, sizes, strict=True)
+    ]
+    for player, own, size in zip(players, names, sizes, strict=True):
+        if len(own) != size:
+            raise InputError(
+                f"{source}: has {len(own)} names for the {size} strategies of {shown(player)}"
+            )
+    for player, values in zip(players, payoffs, strict=True):
+        if not np.isfinite(values).all():
+            profile = _first(~np.isfinite(values))
+            raise InputError(
+                f"{source}: the payoff of {shown(player)} at profile "
+                f"{shown_profile(names, profile)} is {values[profile]}, not a finite number"
+            )
+    return Table(payoffs, names, players)
+
+
+def matrix_table(
+    matrix: Floats,
+    kind: MatrixKind,
+    source: str,
+    strategy_names: Names | None = None,
+    player_names: Sequence[str] | None = None,
+) -> Table:
+    """The two-player game in which `matrix` is the row player's payoff."""
+    check_sizes(matrix.shape, source)
+    if kind == "symmetric" and len(matrix) != len(matrix.T):
+        raise InputError(
+            f"{source}: game.matrix=symmetric needs a square matrix, "
+            f"not {len(matrix)} rows of {len(matrix.T)}"
+        )
+    payoffs = np.zeros((2, *matrix.shape))
+    payoffs[0] = matrix
+    table = named_table(payoffs, source, strategy_names, player_names)
+    if kind == "symmetric":
+        _align_columns(table)
+        payoffs[1] = payoffs[0].T
+    else:
+        np.subtract(float(kind == "win_rates"), matrix, out=payoffs[1])
+    if kind == "win_rates" and payoffs.min() < 0:
+        profile = _first((matrix < 0) | (matrix > 1))
+        raise InputError(
+            f"{source}: the win rate at profile {shown_profile(table.strategy_names, profile)} is "
+            f"{matrix[profile]}; game.matrix=win_rates needs numbers from 0 to 1, or with a % sign"
+        )
+    return table
+
+
+def _align_columns(table: Table) -> None:
+    """A transpose swaps the players only if rows and columns list the strategies in one order."""
+    rows, columns = table.strategy_names
+    position = {name: index for index, name in enumerate(columns)}
+    if rows != columns and len(position) == len(rows) and position.keys() == set(rows):
+        table.payoffs[0] = table.payoffs[0][:, [position[name] for name in rows]]
+        columns[:] = rows
+
+
+def _first(mask: np.ndarray) -> tuple[int, ...]:
+    return tuple(map(int, np.unravel_index(mask.argmax(), mask.shape)))
