@@ -1,0 +1,2 @@
+# A random joint distribution
+_target_: psro_ro.solvers.Dirichlet

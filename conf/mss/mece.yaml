@@ -1,0 +1,2 @@
+# The correlated equilibrium of maximum entropy
+_target_: psro_ro.solvers.MECE

@@ -1,0 +1,3 @@
+# The correlated equilibrium of maximum Gini impurity
+_target_: psro_ro.solvers.MGCE
+epsilon: 0.0 # the most that a deviation may gain, in payoff units; or least, the least feasible

@@ -1,0 +1,2 @@
+# A correlated equilibrium of maximum welfare
+_target_: psro_ro.solvers.MWCE

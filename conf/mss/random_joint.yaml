@@ -1,0 +1,2 @@
+# A random pure profile
+_target_: psro_ro.solvers.RandomJoint

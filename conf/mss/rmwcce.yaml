@@ -1,0 +1,2 @@
+# As mwcce, with ties broken at random
+_target_: psro_ro.solvers.RMWCCE

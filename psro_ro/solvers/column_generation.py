@@ -1,0 +1,177 @@
+"""The (C)CE that maximises a linear objective.
+
+An optimal basis has few profiles and few binding deviations, so HiGHS is given a small part of the
+program. Deviations that its answer violates and profiles that would improve it are added, until
+there are none.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from psro_ro.arrays import Floats, Ints
+from psro_ro.errors import SolverError
+from psro_ro.solvers.deviations import Deviations
+from psro_ro.solvers.scaling import tidy
+
+SMALL = 6_000
+"""A program with no more entries than this is solved whole."""
+PENALTY = 1e3
+"""The cost of slack in the constraints, which keeps every partial program feasible."""
+VIOLATED = 1e-12
+IMPROVING = 1e-10
+ACCEPTABLE = 4e-9
+
+OPTIONS = {
+    "output_flag": False,
+    "presolve": "off",
+    "primal_feasibility_tolerance": 1e-10,
+    "dual_feasibility_tolerance": 1e-10,
+    "small_matrix_value": 1e-12,
+    "simplex_scale_strategy": 0,
+    "simplex_iteration_limit": 200_000,
+}
+METHODS: tuple[tuple[float, dict[str, Any]], ...] = (
+    (0.0, {}),
+    (0.0, {"simplex_strategy": 4, "simplex_scale_strategy": 2}),
+    (2e-10, {}),
+    (5e-10, {"simplex_strategy": 4}),
+    (5e-10, {"solver": "ipm", "ipm_iteration_limit": 300}),
+)
+"""What is tried in turn: how far the constraints are relaxed, and options for HiGHS."""
+
+
+class Vertex(NamedTuple):
+    weights: Floats
+    """`[profile]`."""
+    multipliers: Floats
+    """`[row]`."""
+
+
+class _Failed(Exception):
+    """HiGHS found no optimum."""
+
+
+def best_vertex(deviations: Deviations, values: Floats, guess: Vertex | None = None) -> Vertex:
+    """The equilibrium with the greatest mean of `[profile]` values, which are of order 1."""
+    best = np.zeros(deviations.profiles)
+    best[values.argmax()] = 1
+    if deviations.excess(best).max() <= VIOLATED:
+        return Vertex(best, np.zeros(deviations.rows))
+    for relaxation, options in METHODS:
+        try:
+            program = _Program(deviations, values, guess, options)
+            vertex, slack = program.solve(values, PENALTY, relaxation, np.inf)
+            if slack > relaxation + VIOLATED:
+                # Some multiplier outweighs the penalty: find a feasible part, then allow no slack.
+                _, slack = program.solve(0 * values, PENALTY, relaxation, np.inf)
+                vertex, _ = program.solve(values, 0.0, slack, slack)
+        except _Failed:
+            continue
+        if deviations.gap(vertex.weights) <= ACCEPTABLE:
+            return vertex
+    raise SolverError(f"mss: HiGHS could not solve the linear program of a {deviations.shape} game")
+
+
+def least_epsilon(deviations: Deviations) -> tuple[float, Floats]:
+    """The least bound that a distribution can put on every gain, and that distribution."""
+    rows, nothing = deviations.every_row(), np.zeros(deviations.profiles)
+    if not len(rows):
+        return 0.0, nothing + 1
+    for _, options in METHODS:
+        try:
+            vertex, _ = _Program(deviations, nothing, None, options).solve(nothing, 1.0, -2, np.inf)
+        except _Failed:
+            continue
+        return float(deviations.excess(vertex.weights)[rows].max()), vertex.weights
+    raise SolverError(f"mss: HiGHS could not find the least epsilon of a {deviations.shape} game")
+
+
+def _largest(scores: Floats, threshold: float, count: int) -> Ints:
+    """The ascending indices of up to `count` of the largest scores above `threshold`."""
+    found = np.flatnonzero(scores > threshold)
+    if len(found) > count:
+        found = np.sort(found[np.argpartition(-scores[found], count)[:count]])
+    return found
+
+
+class _Program:
+    """Column 0 is the slack, and row 0 makes the probabilities sum to 1."""
+
+    def __init__(
+        self, deviations: Deviations, values: Floats, guess: Vertex | None, options: dict[str, Any]
+    ) -> None:
+        import highspy
+
+        self.deviations, self.optimal = deviations, highspy.HighsModelStatus.kOptimal
+        self.highs: Any = highspy.Highs()  # type: ignore[no-untyped-call]
+        for name, value in (OPTIONS | options).items():
+            self.highs.setOptionValue(name, value)
+        self.highs.addRow(1.0, 1.0, 0, [], [])
+        self.highs.addCol(0.0, 0.0, 0.0, 0, [], [])
+        self.rows = self.profiles = np.empty(0, dtype=np.int64)
+        self.batch = 10 + sum(deviations.shape) // 2
+        height = sum(deviations.shape)
+        if height * deviations.profiles <= SMALL:
+            rows, profiles = deviations.every_row(), np.arange(deviations.profiles)
+        elif guess is None:
+            rows, profiles = self.rows, _largest(values, -np.inf, self.batch)
+        else:
+            rows = np.flatnonzero(guess.multipliers)
+            scores = values - deviations.prices(guess.multipliers)
+            profiles = np.union1d(
+                np.flatnonzero(guess.weights), _largest(scores, -np.inf, self.batch)
+            )
+        self._add_rows(rows)
+        self._add_profiles(profiles, values)
+
+    def _add_rows(self, rows: Ints) -> None:
+        count, held = len(rows), self.deviations.columns(rows, self.profiles)
+        # The slack's column, then the profiles', regrouped by row.
+        owners = np.concatenate([np.arange(count), held.rows])
+        columns = np.repeat(np.arange(len(self.profiles) + 1), [count, *np.diff(held.starts)])
+        values = np.concatenate([np.full(count, -1.0), held.values])
+        order = owners.argsort(kind="stable")
+        starts = owners[order].searchsorted(np.arange(count))
+        bounds = np.full(count, -np.inf), np.zeros(count)
+        self.highs.addRows(count, *bounds, len(order), starts, columns[order], values[order])
+        self.rows = np.concatenate([self.rows, rows])
+
+    def _add_profiles(self, profiles: Ints, values: Floats) -> None:
+        count, order = len(profiles), self.rows.argsort()
+        starts, rows, entries = self.deviations.columns(self.rows[order], profiles)
+        rows = np.insert(order[rows] + 1, starts[:-1], 0)
+        entries = np.insert(entries, starts[:-1], 1.0)
+        starts = starts[:-1] + np.arange(count)
+        bounds = np.zeros(count), np.full(count, np.inf)
+        self.highs.addCols(count, -values[profiles], *bounds, len(rows), starts, rows, entries)
+        self.profiles = np.concatenate([self.profiles, profiles])
+
+    def solve(
+        self, values: Floats, penalty: float, low: float, high: float
+    ) -> tuple[Vertex, float]:
+        """Maximise values less `penalty` times the slack, which lies from `low` to `high`."""
+        deviations, highs = self.deviations, self.highs
+        costs = np.concatenate([[penalty], -values[self.profiles]])
+        highs.changeColsCost(len(costs), np.arange(len(costs)), costs)
+        highs.changeColBounds(0, low, high)
+        while True:
+            highs.run()
+            if highs.getModelStatus() != self.optimal:
+                raise _Failed
+            solution = highs.getSolution()
+            primal, dual = np.array(solution.col_value), np.array(solution.row_dual)
+            weights, multipliers = np.zeros(deviations.profiles), np.zeros(deviations.rows)
+            weights[self.profiles], multipliers[self.rows] = primal[1:], -dual[1:]
+            excess = deviations.excess(weights, primal[0])
+            excess[self.rows] = 0
+            rows = _largest(excess, VIOLATED, self.batch + len(self.rows) // 4)
+            scores = values - deviations.prices(multipliers) + dual[0]
+            scores[self.profiles] = 0
+            profiles = _largest(scores, IMPROVING, self.batch + len(self.rows) // 4)
+            if not len(rows) and not len(profiles):
+                return Vertex(tidy(weights), multipliers), float(primal[0])
+            if len(rows):
+                self._add_rows(rows)
+            if len(profiles):
+                self._add_profiles(profiles, values)

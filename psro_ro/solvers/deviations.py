@@ -1,0 +1,170 @@
+"""The constraints of a CCE or CE as an operator, so that their matrix is never held whole.
+
+A row is a deviation: (player, d) for a CCE, and (player, recommendation r, d) for a CE. A column is
+a profile, by its flat index. An entry is the deviator's gain at that profile.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from psro_ro.arrays import Floats, Ints, PayoffTensor
+from psro_ro.compiled import kernel
+from psro_ro.errors import LimitError
+from psro_ro.solvers.gaps import coarse_gains, own_first, swap_gains
+
+MAX_ROWS = 20_000_000
+BLOCK = 200_000
+"""The most entries of the matrix that are held at once while summing over profiles."""
+
+
+class Columns(NamedTuple):
+    """A part of the matrix, compressed by column."""
+
+    starts: Ints
+    rows: Ints
+    values: Floats
+
+
+class Deviations:
+    """The constraints `gains(joint) <= epsilon`."""
+
+    def __init__(self, game: PayoffTensor, *, coarse: bool) -> None:
+        self.coarse, self.shape, self.profiles = coarse, game.shape[1:], game[0].size
+        self._flat = game.reshape(len(game), -1)
+        self._payoffs = [own_first(own, player) for player, own in enumerate(game)]
+        self._sizes = np.array(self.shape)
+        self._offsets = np.cumsum([0, *(n if coarse else n * n for n in self.shape)])
+        self.rows = int(self._offsets[-1])
+        if self.rows > MAX_ROWS:
+            raise LimitError(
+                f"mss: a CE of this game has {self.rows:,} constraints, past the limit of "
+                f"{MAX_ROWS:,}; use a CCE solver"
+            )
+
+    def excess(self, weights: Floats, epsilon: float = 0.0) -> Floats:
+        """`[row]`: each gain less `epsilon`, under `[profile]` weights that need not sum to 1."""
+        joint, allowance = weights.reshape(self.shape), epsilon and epsilon * weights.sum()
+        parts = []
+        for player, payoffs in enumerate(self._payoffs):
+            if self.coarse:
+                gains = coarse_gains(payoffs, own_first(joint, player))
+            else:
+                gains = swap_gains(payoffs, own_first(joint, player))
+                # Obeying is no deviation: its row stays 0 whatever epsilon is.
+                gains.flat[:: len(gains) + 1] = allowance
+            parts.append(gains.ravel())
+        return np.concatenate(parts) - allowance
+
+    def gap(self, weights: Floats, epsilon: float = 0.0) -> float:
+        """The worst excess for each player (and recommendation), summed."""
+        parts = np.split(self.excess(weights, epsilon), self._offsets[1:-1])
+        return sum(
+            float(part.reshape(-1, size).max(axis=1, initial=0).sum())
+            for part, size in zip(parts, self.shape, strict=True)
+        )
+
+    def prices(self, multipliers: Floats, epsilon: float = 0.0) -> Floats:
+        """`[profile]`: the transpose of `excess`, applied to `[row]` multipliers."""
+        total = np.full(self.shape, epsilon and -epsilon * multipliers.sum())
+        for player, payoffs in enumerate(self._payoffs):
+            own = multipliers[self._offsets[player] : self._offsets[player + 1]]
+            if self.coarse:
+                part = own @ payoffs - own.sum() * payoffs
+            else:
+                own = own.reshape(len(payoffs), -1)
+                part = own @ payoffs - own.sum(axis=1, keepdims=True) * payoffs
+            view = total.swapaxes(0, player)
+            view += part.reshape(view.shape)
+        return total.ravel()
+
+    def every_row(self) -> Ints:
+        _, told, played = self.describe(np.arange(self.rows))
+        return np.flatnonzero((told != played) | self.coarse)
+
+    def describe(self, rows: Ints) -> Ints:
+        """`[3, row]`: player, recommendation (0 for a CCE) and deviation, which outlast growth."""
+        players = self._offsets.searchsorted(rows, side="right") - 1
+        return np.array([players, *np.divmod(rows - self._offsets[players], self._sizes[players])])
+
+    def find(self, described: Ints) -> Ints:
+        """The inverse of `describe`."""
+        players, told, played = described
+        return np.asarray(self._offsets[players] + told * self._sizes[players] + played)
+
+    def columns(self, rows: Ints, profiles: Ints) -> Columns:
+        """The matrix at ascending `rows` and `profiles`. For a CCE it holds every entry."""
+        return Columns(
+            *_columns(self._flat, self._sizes, self._offsets, self.coarse, rows, profiles)
+        )
+
+    def gram(self, rows: Ints, weights: Floats, epsilon: float = 0.0) -> Floats:
+        """`[row, row]`: E diag(weights) E', where E is the matrix of `excess` at `rows`."""
+        gram, support = np.zeros((len(rows), len(rows))), np.flatnonzero(weights)
+        width = BLOCK // max(len(rows) // (1 if self.coarse else min(self.shape)), 1) + 1
+        for first in range(0, len(support), width):
+            profiles = support[first : first + width]
+            columns = self.columns(rows, profiles)
+            if self.coarse:
+                block = columns.values.reshape(len(profiles), len(rows))
+                if epsilon:
+                    block -= epsilon
+                block *= np.sqrt(weights[profiles])[:, None]
+                gram += block.T @ block
+            else:
+                _add_products(gram, *columns, weights[profiles])
+        if epsilon and not self.coarse:
+            gains = self.excess(weights, epsilon / 2)[rows]
+            gram -= epsilon * np.add.outer(gains, gains)
+        return gram
+
+
+@kernel
+def _columns(
+    payoffs: Floats, sizes: Ints, offsets: Ints, coarse: bool, rows: Ints, profiles: Ints
+) -> tuple[Ints, Ints, Floats]:
+    players, most = len(sizes), 1
+    for size in sizes:
+        most = max(most, size)
+    # The rows that player p has for recommendation r are rows[first[p, r] : first[p, r + 1]].
+    first = np.empty((players, most + 1), np.int64)
+    moves = np.empty(len(rows), np.int64)
+    k, stride, height = 0, payoffs.shape[1], 0
+    for p in range(players):
+        stride //= sizes[p]
+        first[p, 0], tallest = k, 0
+        for r in range(1 if coarse else sizes[p]):
+            base = offsets[p] + r * sizes[p]
+            while k < len(rows) and rows[k] < base + sizes[p]:
+                moves[k] = (rows[k] - base) * stride
+                k += 1
+            first[p, r + 1] = k
+            tallest = max(tallest, k - first[p, r])
+        height += tallest
+
+    starts = np.empty(len(profiles) + 1, np.int32)
+    indices = np.empty(height * len(profiles), np.int32)
+    values = np.empty(height * len(profiles))
+    starts[0] = filled = 0
+    for column in range(len(profiles)):
+        profile, stride = profiles[column], payoffs.shape[1]
+        for p in range(players):
+            stride //= sizes[p]
+            own = profile // stride % sizes[p]
+            r = 0 if coarse else own
+            base, obeying = profile - own * stride, payoffs[p, profile]
+            for k in range(first[p, r], first[p, r + 1]):
+                indices[filled] = k
+                values[filled] = payoffs[p, base + moves[k]] - obeying
+                filled += 1
+        starts[column + 1] = filled
+    return starts, indices[:filled], values[:filled]
+
+
+@kernel
+def _add_products(gram: Floats, starts: Ints, rows: Ints, values: Floats, weights: Floats) -> None:
+    for column in range(len(weights)):
+        for a in range(starts[column], starts[column + 1]):
+            weighted = weights[column] * values[a]
+            for b in range(starts[column], starts[column + 1]):
+                gram[rows[a], rows[b]] += weighted * values[b]

@@ -1,0 +1,119 @@
+"""The (C)CE of greatest Gini impurity or entropy, by Newton's method on the dual.
+
+The constraints form a cone, so the total can be left free and normalised afterwards. With one
+multiplier for each deviation, and z = 1 - prices(multipliers), the dual is to minimise
+sum(prior * max(z, 0)^2) / 2 for Gini, and sum(prior * exp(z)) for entropy, over multipliers >= 0.
+The terms' derivatives are the weights of the profiles, so Gini's zeros are exact.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from psro_ro.arrays import Floats, Ints
+from psro_ro.compiled import kernel
+from psro_ro.solvers.deviations import Deviations
+from psro_ro.solvers.nonnegative_qp import bounded_step
+
+ACCURATE = 1e-14
+"""The error in the optimality conditions at which the search ends at once."""
+ACCEPTABLE = 1e-10
+"""The error that will do once `PATIENCE` steps in a row have not halved it."""
+PATIENCE = 6
+MAX_STEPS = 400
+FEW_ROWS = 64
+MAX_ACTIVE = 3000
+
+
+class Spread(NamedTuple):
+    """Spread weight as evenly as the constraints allow."""
+
+    deviations: Deviations
+    epsilon: float
+    prior: Floats
+    """`[profile]`: the answer if no constraint binds."""
+    entropy: bool
+
+    def weights(self, scores: Floats) -> Floats:
+        if self.entropy:
+            return np.asarray(self.prior * np.exp(np.maximum(scores - scores.max(), -100)))
+        return self.prior * np.maximum(scores, 0)
+
+
+def dual_newton(problem: Spread, multipliers: Floats) -> tuple[Floats, Floats] | None:
+    """The `[profile]` weights and `[row]` multipliers, from a guess at the latter."""
+    deviations, epsilon = problem.deviations, problem.epsilon
+    # Scores are updated, never recomputed: large multipliers would drown the last small steps.
+    scores = 1 - deviations.prices(multipliers, epsilon)
+    everything = deviations.every_row() if deviations.rows <= FEW_ROWS else None
+    best, least, stalled, damping = None, np.inf, 0, 1e-5
+    for iteration in range(MAX_STEPS):
+        weights = problem.weights(scores)
+        total = weights.sum()
+        if not 0 < total < np.inf:
+            break
+        excess = deviations.excess(weights, epsilon) / total
+        error = np.where(multipliers > 0, np.abs(excess), excess).max()
+        stalled = 0 if error < least / 2 else stalled + 1
+        if error < least:
+            best, least = (weights, multipliers), error
+        if least <= ACCURATE or (least <= ACCEPTABLE and stalled >= PATIENCE):
+            break
+        rows = _working_rows(excess, multipliers) if everything is None else everything
+        if len(rows) > MAX_ACTIVE:
+            break
+        curvature = weights if problem.entropy else problem.prior * (scores > 0)
+        hessian = deviations.gram(rows, curvature / total, epsilon)
+        dampings = damping + 1e-14 * hessian.diagonal()
+        direction = np.zeros(deviations.rows)
+        direction[rows] = bounded_step(
+            hessian, dampings, excess[rows], multipliers[rows], ACCURATE / 2
+        )
+        prices = deviations.prices(direction, epsilon)
+        length = _step_length(scores, prices, problem.prior, problem.entropy)
+        scores = scores - length * prices
+        multipliers = np.maximum(multipliers + length * direction, 0)
+        damping = max(damping * (0.03 if length > 0.5 else 0.5 if length > 0.1 else 4), 1e-22)
+    return best if least <= ACCEPTABLE else None
+
+
+def _working_rows(excess: Floats, multipliers: Floats) -> Ints:
+    """The binding rows, and the most violated of the others."""
+    binding = multipliers > 0
+    violated = np.flatnonzero((excess > ACCURATE / 2) & ~binding)
+    room = 200 + np.count_nonzero(binding) // 2
+    if len(violated) > room:
+        violated = violated[np.argpartition(-excess[violated], room)[:room]]
+    binding[violated] = True
+    return np.flatnonzero(binding)
+
+
+@kernel
+def _step_length(scores: Floats, prices: Floats, prior: Floats, entropy: bool) -> float:
+    """The t in [0, 1] at which the dual is least, by Newton's method within a bracket."""
+    low, high, length = 0.0, 1.0, 1.0
+    for _ in range(60):
+        top = -np.inf
+        if entropy:
+            for s in range(len(scores)):
+                top = max(top, scores[s] - length * prices[s])
+        slope = curvature = 0.0
+        for s in range(len(scores)):
+            score = scores[s] - length * prices[s]
+            if entropy:
+                term = prior[s] * np.exp(max(score - top, -100.0)) * prices[s]
+                slope, curvature = slope - term, curvature + term * prices[s]
+            elif score > 0:
+                term = prior[s] * prices[s]
+                slope, curvature = slope - term * score, curvature + term * prices[s]
+        if slope <= 0:
+            low = length
+        else:
+            high = length
+        guess = length - slope / curvature
+        if low == high or slope == 0 or (not entropy and abs(guess - length) <= 1e-9 * length):
+            break
+        if high - low <= 1e-3 * low and entropy:
+            return low
+        length = guess if low < guess < high and not entropy else (low + high) / 2
+    return length

@@ -1,0 +1,58 @@
+"""What players gain by deviating within an empirical game, in payoff units."""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from psro_ro.arrays import Floats, Joint, PayoffTensor, marginal, product
+
+Concept: TypeAlias = Literal["nash", "cce", "ce", "berge"]
+
+
+def own_first(cells: Floats, player: int) -> Floats:
+    """`[s1, ..., sn]` as a matrix `[own strategy, the others' profile]`."""
+    return cells.swapaxes(0, player).reshape(cells.shape[player], -1)
+
+
+def coarse_gains(payoffs: Floats, joint: Floats) -> Floats:
+    """`[d]`: the gain from always playing d. Both arguments are laid out by `own_first`."""
+    return np.asarray(payoffs @ joint.sum(axis=0) - np.einsum("ij,ij", payoffs, joint))
+
+
+def swap_gains(payoffs: Floats, joint: Floats) -> Floats:
+    """`[r, d]`: the gain from playing d when told r, weighted by the probability of r."""
+    values = joint @ payoffs.T
+    return np.asarray(values - values.diagonal()[:, None])
+
+
+def cce_gap(payoffs: PayoffTensor, joint: Joint) -> float:
+    """The sum over players of the best gain from ignoring the recommendation, or 0."""
+    return sum(
+        max(0.0, float(coarse_gains(own_first(own, p), own_first(joint, p)).max()))
+        for p, own in enumerate(payoffs)
+    )
+
+
+def ce_gap(payoffs: PayoffTensor, joint: Joint) -> float:
+    """The sum over players and recommendations of the best probability-weighted gain."""
+    return sum(
+        float(swap_gains(own_first(own, p), own_first(joint, p)).max(axis=1).sum())
+        for p, own in enumerate(payoffs)
+    )
+
+
+def independent(joint: Joint) -> Joint:
+    """The product of the marginals."""
+    return product([marginal(joint, player) for player in range(joint.ndim)])
+
+
+def nash_conv(payoffs: PayoffTensor, joint: Joint) -> float:
+    """The summed regret of players who draw from their marginals independently."""
+    return cce_gap(payoffs, independent(joint))
+
+
+def gap(payoffs: PayoffTensor, joint: Joint, concept: Concept) -> float:
+    """NashConv, the CCE gap or the CE gap; for `berge`, NashConv of the swapped game."""
+    if concept == "berge":
+        return nash_conv(payoffs[::-1], joint)
+    return {"nash": nash_conv, "cce": cce_gap, "ce": ce_gap}[concept](payoffs, joint)

@@ -1,0 +1,148 @@
+"""A Nash equilibrium for any number of players, by following a logarithmic-barrier path.
+
+Each player adds t * sum(w log x) to their payoff. For large t that game has one equilibrium, near
+w. For almost every w, a smooth path of such equilibria leads from there to t = 0 (compare Harsanyi
+1975), and summed regret along it is at most t a player. Degenerate games need no special care.
+"""
+
+from collections.abc import Iterator
+from itertools import count, islice
+
+import numpy as np
+
+from psro_ro.arrays import Floats, PayoffTensor
+from psro_ro.errors import SolverError
+from psro_ro.solvers.multilinear import slopes, summed_regret
+from psro_ro.solvers.scaling import tidy
+
+ATTEMPTS = 20
+MAX_STEPS = 20_000
+ACCURATE = 1e-13
+ACCEPTABLE = 2e-9
+LAST_BARRIER = 1e-12
+
+
+def traced_nash(game: PayoffTensor) -> list[Floats]:
+    """The players' mixtures, for a normalised game."""
+    if len(game) == 1:
+        return [(np.arange(game.shape[1]) == game[0].argmax()).astype(float)]
+    for mixtures in islice(path_ends(game), ATTEMPTS):
+        if mixtures is not None:
+            return mixtures
+    raise SolverError(f"mss: all {ATTEMPTS} paths to a Nash equilibrium were lost; try mss=mwcce")
+
+
+def path_ends(game: PayoffTensor) -> Iterator[list[Floats] | None]:
+    """The ends of a fixed sequence of paths, the first from near uniform; None for a lost one."""
+    for attempt in count():
+        rng = np.random.default_rng(attempt)
+        concentration = 1.0 if attempt else 100.0
+        weights = [rng.dirichlet(np.full(size, concentration)) for size in game.shape[1:]]
+        with np.errstate(all="ignore"):
+            end = _Path(game, np.concatenate(weights)).end()
+        yield end
+
+
+class _Path:
+    """Its points are (log x, each player's level v, log t), with value(x) + t w / x = v."""
+
+    def __init__(self, game: PayoffTensor, weights: Floats) -> None:
+        self.game, self.weights, self.size = game, weights, len(weights)
+        self.splits = np.cumsum(game.shape[1:-1])
+        self.owners = np.repeat(np.eye(len(game)), game.shape[1:], axis=0)
+
+    def end(self) -> list[Floats] | None:
+        best, least = None, ACCEPTABLE
+        next_look = 1e-3
+        for point in self._points():
+            x, barrier = np.exp(point[: self.size]), np.exp(point[-1])
+            if barrier > next_look:
+                continue
+            next_look = barrier / 10
+            # A strategy is in the support if its probability exceeds its loss, t w / x.
+            for guess in (self._polished(x, x * x > barrier * self.weights), x):
+                mixtures = [tidy(own) for own in np.split(guess, self.splits)]
+                regret = summed_regret(self.game, mixtures)
+                if regret < least:
+                    best, least = mixtures, regret
+            if least <= ACCURATE or barrier < LAST_BARRIER:
+                break
+        return best
+
+    def _values(self, x: Floats) -> tuple[Floats, Floats]:
+        """Every strategy's value, and its derivatives by x."""
+        mixtures = np.split(x, self.splits)
+        matrix = np.vstack([slopes(own, mixtures, p) for p, own in enumerate(self.game)])
+        return matrix @ x / (len(self.game) - 1), matrix
+
+    def _linearised(self, point: Floats, tangent: Floats) -> tuple[Floats, Floats]:
+        """The equations' errors and Jacobian; a last equation keeps steps normal to `tangent`."""
+        n = self.size
+        x = np.exp(point[:n])
+        values, matrix = self._values(x)
+        losses = np.exp(point[-1]) * self.weights / x
+        jacobian = np.zeros((len(point), len(point)))
+        jacobian[:n, :n] = matrix * x - np.diag(losses)
+        jacobian[:n, n:-1] = -self.owners
+        jacobian[:n, -1] = losses
+        jacobian[n:-1, :n] = self.owners.T * x
+        jacobian[-1] = tangent
+        errors = [values + losses - self.owners @ point[n:-1], x @ self.owners - 1, [0.0]]
+        return np.concatenate(errors), jacobian
+
+    def _corrected(self, point: Floats, tangent: Floats) -> tuple[Floats, Floats, int] | None:
+        """Newton's method back to the path: the point, its tangent and its orientation."""
+        along = np.zeros(len(point))
+        along[-1] = 1
+        allowed = 0.5
+        for _ in range(8):
+            errors, jacobian = self._linearised(point, tangent)
+            try:
+                step, ahead = np.linalg.solve(jacobian, np.column_stack([errors, along])).T
+            except np.linalg.LinAlgError:
+                return None
+            length = np.abs(step).max()
+            if not length <= allowed:
+                return None
+            point, allowed = point - step, length / 2
+            if length < 1e-4 or np.abs(errors).max() < 1e-15:
+                return point, ahead / np.linalg.norm(ahead), int(np.linalg.slogdet(jacobian)[0])
+        return None
+
+    def _points(self) -> Iterator[Floats]:
+        """Predictor-corrector steps by arc length, which pass the places where t turns back."""
+        barrier = 10.0 * len(self.game)
+        levels = barrier + (self._values(self.weights)[0] * self.weights) @ self.owners
+        point = np.concatenate([np.log(self.weights), levels, [np.log(barrier)]])
+        start = self._corrected(point, -np.eye(len(point))[-1])
+        if start is None:
+            return
+        point, tangent, orientation = start
+        stride = 1.0
+        for _ in range(MAX_STEPS):
+            found = self._corrected(point + stride * tangent, tangent)
+            # A sharp turn or a change of orientation betrays a jump to another branch.
+            if found is not None and found[2] == orientation and found[1] @ tangent > 0.9:
+                point, tangent, _ = found
+                stride = min(1.5 * stride, 10.0)
+                yield point
+            else:
+                stride /= 2.5
+            if stride < 1e-7 or point[-1] > np.log(2 * barrier):
+                return
+
+    def _polished(self, x: Floats, support: Floats) -> Floats:
+        """Newton's method for indifference within `support`."""
+        owners = self.owners[support]
+        x, levels = np.where(support, x, 0.0), np.zeros(len(self.game))
+        for _ in range(8):
+            values, matrix = self._values(x)
+            errors = np.concatenate([values[support] - owners @ levels, x[support] @ owners - 1])
+            if not 1e-15 < np.abs(errors).max() < 1e3:
+                break
+            corner = np.zeros((len(levels), len(levels)))
+            jacobian = np.block([[matrix[support][:, support], -owners], [owners.T, corner]])
+            step = np.linalg.lstsq(jacobian, errors, rcond=1e-10)[0]
+            x[support] -= step[: len(owners)]
+            levels -= step[len(owners) :]
+        return x

@@ -1,0 +1,48 @@
+"""Nash and Berge equilibria."""
+
+from typing import ClassVar, Literal
+
+from psro_ro.arrays import Joint, PayoffTensor, product
+from psro_ro.errors import InputError
+from psro_ro.settings import settings
+from psro_ro.solvers.base import Concept, Context, Repeats, Solver
+from psro_ro.solvers.bimatrix import bimatrix_nash
+from psro_ro.solvers.homotopy import traced_nash
+from psro_ro.solvers.scaling import normalised
+
+
+@settings
+class Nash(Solver):
+    """A Nash equilibrium: by an LP if zero-sum, Lemke-Howson if bimatrix, else path following.
+
+    `max_welfare` gives the best equilibrium of a two-player game. With more players it gives the
+    best of all pure equilibria and the ends of several paths.
+    """
+
+    select: Literal["first", "max_welfare"] = "first"
+
+    concept: ClassVar[Concept] = "nash"
+    deterministic = True
+    uses_repeats = False
+
+    def solve(self, payoffs: PayoffTensor, repeats: Repeats, context: Context) -> Joint:
+        if self.select == "max_welfare":
+            from psro_ro.solvers.best_nash import best_nash
+
+            return best_nash(payoffs, context.flags)
+        game = normalised(payoffs)
+        return product(bimatrix_nash(game) if len(game) == 2 else traced_nash(game))
+
+
+@settings
+class Berge(Nash):
+    """A Berge equilibrium: Nash of the game with the two players' payoffs swapped."""
+
+    concept = "berge"
+
+    def check(self, players: int) -> None:
+        if players != 2:
+            raise InputError(f"berge is defined for two players, and this game has {players}")
+
+    def solve(self, payoffs: PayoffTensor, repeats: Repeats, context: Context) -> Joint:
+        return super().solve(payoffs[::-1], repeats, context)

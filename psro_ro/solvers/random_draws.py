@@ -1,0 +1,29 @@
+"""Baselines that ignore the payoffs."""
+
+import numpy as np
+
+from psro_ro.arrays import Joint, PayoffTensor
+from psro_ro.settings import settings
+from psro_ro.solvers.base import Context, Repeats, Solver
+
+
+@settings
+class RandomJoint(Solver):
+    """One pure profile, drawn uniformly."""
+
+    uses_repeats = False
+
+    def solve(self, payoffs: PayoffTensor, repeats: Repeats, context: Context) -> Joint:
+        joint = np.zeros(payoffs.shape[1:])
+        joint.flat[context.rng.integers(joint.size)] = 1
+        return joint
+
+
+@settings
+class Dirichlet(Solver):
+    """A joint distribution drawn uniformly from the simplex over profiles."""
+
+    uses_repeats = False
+
+    def solve(self, payoffs: PayoffTensor, repeats: Repeats, context: Context) -> Joint:
+        return context.rng.dirichlet(np.ones(payoffs[0].size)).reshape(payoffs.shape[1:])

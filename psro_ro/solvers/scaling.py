@@ -1,0 +1,47 @@
+"""Payoffs in standard units and distributions without dust, so that tolerances mean one thing."""
+
+import numpy as np
+
+from psro_ro.arrays import Floats, PayoffTensor
+
+ROUNDING = 2e-14
+"""Payoffs this close, as a share of the largest, differ by rounding alone."""
+
+DUST = 1e-13
+"""A probability below this is rounding."""
+
+
+def extent(payoffs: PayoffTensor) -> tuple[Floats, Floats, float]:
+    """Each player's least payoff and range, and the difference that rounding can make."""
+    flat = payoffs.reshape(len(payoffs), -1)
+    low, high = flat.min(axis=1), flat.max(axis=1)
+    return low, high - low, ROUNDING * max(*high.tolist(), *(-low).tolist())
+
+
+def normalised(payoffs: PayoffTensor, *, jointly: bool = False) -> PayoffTensor:
+    """Each player's payoffs in [0, 1]; `jointly` keeps the players' units comparable.
+
+    Payoffs that are constant but for rounding become 0, rather than noise magnified.
+    """
+    low, spans, noise = extent(payoffs)
+    units = np.where(spans > noise, spans.max() if jointly else spans, np.inf)
+    scaled: Floats = np.ascontiguousarray(payoffs).reshape(len(payoffs), -1) - low[:, None]
+    scaled /= units[:, None]
+    return scaled.reshape(payoffs.shape)
+
+
+def is_constant_sum(game: PayoffTensor) -> bool:
+    """Whether a normalised game has two players, one of whom wins what the other loses."""
+    if len(game) != 2:
+        return False
+    first = game[0, 0, 0] + game[1, 0, 0]
+    if abs(game[0, -1, -1] + game[1, -1, -1] - first) > 1e-12:
+        return False
+    return bool(np.abs(game[0] + game[1] - first).max() <= 1e-12)
+
+
+def tidy(weights: Floats, dust: float = DUST) -> Floats:
+    """`weights` as a distribution with exact zeros: a response costs more with each non-zero."""
+    kept: Floats = np.where(weights > dust * weights.sum(), weights, 0.0)
+    kept /= kept.sum()
+    return kept

@@ -1,0 +1,112 @@
+"""(C)CEs that spread their weight: maximum Gini impurity (Marris et al. 2021), or entropy."""
+
+from collections.abc import Iterator
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from psro_ro.arrays import Floats, Joint, PayoffTensor, product
+from psro_ro.errors import SolverError
+from psro_ro.settings import settings
+from psro_ro.solvers.base import Concept, Context, Repeats, Solver
+from psro_ro.solvers.column_generation import ACCEPTABLE, least_epsilon
+from psro_ro.solvers.deviations import Deviations
+from psro_ro.solvers.dual_newton import Spread, dual_newton
+from psro_ro.solvers.scaling import extent, normalised, tidy
+from psro_ro.solvers.warm_start import fingerprint, recall, remember, same_answer
+
+LARGEST_GUESS = 1e6
+"""Larger multipliers come of near-degeneracy, and are a worse start than none."""
+
+
+def _attempts(problem: Spread, context: Context) -> Iterator[tuple[Floats, Floats] | None]:
+    guess = recall(context.memory, problem.deviations)
+    if guess is not None and 0 < guess[1].max() < LARGEST_GUESS:
+        yield dual_newton(problem, guess[1])
+    cold = np.zeros(problem.deviations.rows)
+    yield dual_newton(problem, cold)
+    # A little slack gives the feasible set an interior, and so bounds the multipliers.
+    for slack in (1e-10, 1e-9):
+        yield dual_newton(problem._replace(epsilon=problem.epsilon + slack), cold)
+
+
+def _spread(solver: Solver, problem: Spread, game: PayoffTensor, context: Context) -> Joint:
+    deviations = problem.deviations
+    mark = fingerprint((solver, problem.epsilon), game, problem.prior)
+    if (joint := same_answer(context.memory, mark)) is not None:
+        return joint
+    for found in _attempts(problem, context):
+        if found is None:
+            continue
+        weights = tidy(found[0])
+        if deviations.gap(weights, problem.epsilon) <= ACCEPTABLE:
+            remember(context.memory, mark, deviations, weights, found[1])
+            return weights.reshape(deviations.shape)
+    raise SolverError(f"mss: no method of {type(solver).__name__} solved a {deviations.shape} game")
+
+
+@settings
+class MGCCE(Solver):
+    """The coarse correlated equilibrium with the least sum of probability^2 / repeats.
+
+    `epsilon` bounds what each deviation may gain, in payoff units. It may be negative; `least`,
+    or a number below it, stands for the least bound that any distribution meets.
+    """
+
+    epsilon: Annotated[float, Field(strict=True)] | Literal["least"] = 0.0
+
+    concept: ClassVar[Concept] = "cce"
+    deterministic = True
+
+    def solve(self, payoffs: PayoffTensor, repeats: Repeats, context: Context) -> Joint:
+        game = normalised(payoffs, jointly=self.epsilon != 0)
+        deviations = Deviations(game, coarse=self.concept == "cce")
+        epsilon = self._scaled_epsilon(payoffs, deviations, context) if self.epsilon else 0.0
+        prior = product([counts / counts.sum() for counts in repeats]).ravel()
+        return _spread(self, Spread(deviations, epsilon, prior, entropy=False), game, context)
+
+    def _scaled_epsilon(
+        self, payoffs: PayoffTensor, deviations: Deviations, context: Context
+    ) -> float:
+        if self.epsilon == "least":
+            return least_epsilon(deviations)[0]
+        epsilon = self.epsilon / (float(extent(payoffs)[1].max()) or 1.0)
+        if epsilon < 0 and (least := least_epsilon(deviations)[0]) > epsilon:
+            context.flags.append("mss.epsilon is infeasible: the least feasible one used")
+            return least
+        return min(epsilon, 1.0)
+
+    def violation(self, payoffs: PayoffTensor, joint: Joint) -> float:
+        if self.epsilon == "least" or self.epsilon <= 0:
+            return super().violation(payoffs, joint)
+        return Deviations(payoffs, coarse=self.concept == "cce").gap(joint.ravel(), self.epsilon)
+
+
+@settings
+class MGCE(MGCCE):
+    """As `MGCCE`, for correlated equilibria. `epsilon` bounds probability-weighted gains."""
+
+    concept = "ce"
+
+
+@settings
+class MECCE(Solver):
+    """The coarse correlated equilibrium of maximum entropy."""
+
+    concept: ClassVar[Concept] = "cce"
+    deterministic = True
+    uses_repeats = False
+
+    def solve(self, payoffs: PayoffTensor, repeats: Repeats, context: Context) -> Joint:
+        game = normalised(payoffs)
+        deviations = Deviations(game, coarse=self.concept == "cce")
+        prior = np.full(deviations.profiles, 1 / deviations.profiles)
+        return _spread(self, Spread(deviations, 0.0, prior, entropy=True), game, context)
+
+
+@settings
+class MECE(MECCE):
+    """The correlated equilibrium of maximum entropy."""
+
+    concept = "ce"

@@ -1,0 +1,103 @@
+"""(C)CEs that maximise a linear objective: welfare, or a random one."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from psro_ro.arrays import Floats, Joint, PayoffTensor, product
+from psro_ro.settings import settings
+from psro_ro.solvers.base import Concept, Context, Repeats, Solver
+from psro_ro.solvers.bimatrix import bimatrix_nash
+from psro_ro.solvers.column_generation import Vertex, best_vertex
+from psro_ro.solvers.deviations import Deviations
+from psro_ro.solvers.scaling import is_constant_sum, normalised
+from psro_ro.solvers.warm_start import fingerprint, recall, remember, same_answer
+
+
+def scaled_welfare(payoffs: PayoffTensor) -> Floats:
+    """`[profile]`: welfare in units of the payoff range, with rounding's differences removed."""
+    return np.round(normalised(payoffs, jointly=True).sum(axis=0).ravel(), 12)
+
+
+def _max_welfare(
+    solver: Solver, deviations: Deviations, welfare: Floats, game: PayoffTensor, context: Context
+) -> Vertex:
+    mark = fingerprint(solver, game, welfare)
+    guess = recall(context.memory, deviations)
+    if guess is not None and same_answer(context.memory, mark) is not None:
+        return Vertex(*guess)
+    vertex = best_vertex(deviations, welfare, guess and Vertex(*guess))
+    remember(context.memory, mark, deviations, *vertex)
+    return vertex
+
+
+@settings
+class MWCCE(Solver):
+    """A coarse correlated equilibrium of maximum welfare."""
+
+    concept: ClassVar[Concept] = "cce"
+    deterministic = True
+    uses_repeats = False
+
+    def solve(self, payoffs: PayoffTensor, repeats: Repeats, context: Context) -> Joint:
+        game = normalised(payoffs)
+        if is_constant_sum(game):
+            # Every equilibrium pays each player the game's value, so Nash is as good as any.
+            return product(bimatrix_nash(game))
+        deviations = Deviations(game, coarse=self.concept == "cce")
+        vertex = _max_welfare(self, deviations, scaled_welfare(payoffs), game, context)
+        return vertex.weights.reshape(deviations.shape)
+
+
+@settings
+class MWCE(MWCCE):
+    """A correlated equilibrium of maximum welfare."""
+
+    concept = "ce"
+
+
+@settings
+class RMWCCE(Solver):
+    """A random vertex among the coarse correlated equilibria of maximum welfare."""
+
+    concept: ClassVar[Concept] = "cce"
+    uses_repeats = False
+
+    def solve(self, payoffs: PayoffTensor, repeats: Repeats, context: Context) -> Joint:
+        game, welfare = normalised(payoffs), scaled_welfare(payoffs)
+        deviations = Deviations(game, coarse=self.concept == "cce")
+        best = _max_welfare(self, deviations, welfare, game, context)
+        tilt = context.rng.standard_normal(len(welfare))
+        # A small enough tilt only breaks ties.
+        for weight in (1e-4, 1e-6, 1e-8):
+            tilted = best_vertex(deviations, welfare + weight * tilt, best)
+            if welfare @ (best.weights - tilted.weights) <= 1e-10:
+                return tilted.weights.reshape(deviations.shape)
+        return best.weights.reshape(deviations.shape)
+
+
+@settings
+class RMWCE(RMWCCE):
+    """A random vertex among the correlated equilibria of maximum welfare."""
+
+    concept = "ce"
+
+
+@settings
+class RVCCE(Solver):
+    """The coarse correlated equilibrium that lies furthest in a random direction."""
+
+    concept: ClassVar[Concept] = "cce"
+    uses_repeats = False
+
+    def solve(self, payoffs: PayoffTensor, repeats: Repeats, context: Context) -> Joint:
+        deviations = Deviations(normalised(payoffs), coarse=self.concept == "cce")
+        direction = context.rng.standard_normal(deviations.profiles)
+        return best_vertex(deviations, direction).weights.reshape(deviations.shape)
+
+
+@settings
+class RVCE(RVCCE):
+    """The correlated equilibrium that lies furthest in a random direction."""
+
+    concept = "ce"
