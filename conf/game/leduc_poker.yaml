@@ -1,0 +1,5 @@
+# Leduc poker for two or more players, from OpenSpiel
+_target_: psro_ro.games.openspiel_game
+name: leduc_poker
+players: 2 # exact with up to 3
+params: null # further OpenSpiel parameters

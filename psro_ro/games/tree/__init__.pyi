@@ -1,0 +1,3 @@
+from .factory import openspiel_game as openspiel_game
+from .game import TreeGame as TreeGame
+from .strategy import TreeStrategy as TreeStrategy

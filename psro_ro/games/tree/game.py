@@ -1,0 +1,149 @@
+"""An OpenSpiel game with exact payoffs and exact responses."""
+
+import importlib
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from psro_ro.arrays import Arrays, Floats, Reward, marginal, product
+from psro_ro.compiled import kernel
+from psro_ro.errors import InputError
+from psro_ro.games.base import Block, Cells, Game, Init, Measure, Others, Rules
+from psro_ro.games.tree.cache import cached_tree
+from psro_ro.games.tree.cells import expectations
+from psro_ro.games.tree.layout import CHANCE, TERMINAL, Nodes
+from psro_ro.games.tree.response import Responder, Values
+from psro_ro.games.tree.spiel import SpielGame, SpielPolicy, load, one_line_errors
+from psro_ro.games.tree.strategy import TreeStrategy, tabular_policy
+from psro_ro.games.tree.ties import TIE_RULES, best_choices
+
+
+class TreeGame(Game[TreeStrategy]):
+    """A compiled OpenSpiel game, as `openspiel_game` gives it."""
+
+    kind = "tree"
+    tie_rules = TIE_RULES
+
+    def __init__(self, openspiel: SpielGame) -> None:
+        self.openspiel = openspiel
+        """The `pyspiel.Game` that policies are for. Simultaneous moves are made in turn."""
+        self.tree = cached_tree(openspiel)
+        self.players = len(self.tree.states)
+        self.lowest_payoffs = self.tree.outcomes.min(axis=0)
+        self.first_best = float(_planned_welfare(self.tree.nodes, self.tree.outcomes.sum(axis=1)))
+        self._responders = [Responder(self.tree, player) for player in range(self.players)]
+
+    def first_strategies(self, init: Init, rng: np.random.Generator) -> list[list[TreeStrategy]]:
+        if init == "default":
+            return [[TreeStrategy.uniform(own)] for own in self.tree.states]
+        if init == "random":
+            return [
+                [TreeStrategy.pure(own, rng.integers(np.diff(own.starts)))]
+                for own in self.tree.states
+            ]
+        raise InputError("init: a game tree takes default (the uniform policy) or random")
+
+    def payoffs(
+        self, block: Block[TreeStrategy], seed: int = 0, measure: Measure | None = None
+    ) -> Cells:
+        outcomes = self.tree.outcomes
+        values = outcomes if measure is None else measure(outcomes)
+        return Cells(expectations(self.tree.terminals, block, values))
+
+    def best_response(
+        self, others: Others[TreeStrategy], reward: Reward, rules: Rules
+    ) -> TreeStrategy:
+        states = self.tree.states[others.player]
+        return TreeStrategy.pure(states, best_choices(states, self._values(others, reward), rules))
+
+    def best_value(self, others: Others[TreeStrategy], reward: Reward) -> float:
+        return float(self._values(others, reward).sequences[0])
+
+    def _values(self, others: Others[TreeStrategy], reward: Reward) -> Values:
+        return self._responders[others.player].values(others, reward(self.tree.outcomes))
+
+    def policy(self, strategies: Block[TreeStrategy], joint: ArrayLike) -> SpielPolicy:
+        """One `pyspiel.TabularPolicy` for players who mix their `strategies` independently."""
+        weights, sizes = np.asarray(joint, dtype=float), tuple(len(own) for own in strategies)
+        if weights.shape != sizes or len(sizes) != self.players:
+            raise InputError(f"a solution of shape {weights.shape} does not fit {sizes} strategies")
+        mixtures = [marginal(weights, player) for player in range(self.players)]
+        if not np.abs(weights - product(mixtures)).max() <= 1e-9:
+            raise InputError(
+                "this solution is correlated, and an OpenSpiel policy cannot be: draw a profile "
+                "from it and convert those strategies, or run with solution=nash"
+            )
+        return tabular_policy(list(map(TreeStrategy.mixed, strategies, mixtures)))
+
+    def tensors(self, player: int) -> NDArray[np.float32] | None:
+        """`[state, feature]`: OpenSpiel's information state tensors, if the game has them."""
+        if not self.openspiel.get_type().provides_information_state_tensor:
+            return None
+        histories = self.tree.histories(self.tree.states[player].nodes)
+        with one_line_errors(str(self.openspiel)):
+            size = self.openspiel.information_state_tensor_size()
+            tensors = np.empty((len(histories), size), dtype=np.float32)
+            for tensor, history in zip(tensors, histories, strict=True):
+                state = self.openspiel.new_initial_state()
+                for action in history:
+                    state.apply_action(action)
+                tensor[:] = state.information_state_tensor(player)
+        return tensors
+
+    def simulator(self) -> Any:
+        # Imported here, since that module is built on this one.
+        return importlib.import_module("psro_ro.games.tree.simulator").TreeSimulator(self)
+
+    def key(self, player: int, strategy: TreeStrategy) -> Hashable:
+        # What a strategy would do at states that its own moves avoid makes no difference.
+        return strategy.played.tobytes(), strategy.plan.tobytes()
+
+    def is_strategy(self, player: int, candidate: object) -> bool:
+        return isinstance(candidate, TreeStrategy) and candidate.states is self.tree.states[player]
+
+    def encode(self, player: int, strategy: TreeStrategy) -> Arrays:
+        flags = strategy.probabilities.astype(bool)
+        pure = np.array_equal(flags, strategy.probabilities)
+        return {**strategy.attached, "probabilities": flags if pure else strategy.probabilities}
+
+    def decode(self, player: int, arrays: Arrays) -> TreeStrategy:
+        attached, states = dict(arrays), self.tree.states[player]
+        probabilities = attached.pop("probabilities", np.empty(0)).astype(float)
+        if not (
+            probabilities.shape == states.actions.shape
+            and probabilities.min() >= 0
+            and np.allclose(np.add.reduceat(probabilities, [0, *states.starts[:-1]]), 1)
+        ):
+            raise InputError(f"a stored strategy does not fit player {player} of {self.openspiel}")
+        return TreeStrategy(states, probabilities, attached)
+
+    def definition(self) -> Arrays:
+        return {"game": np.asarray(str(self.openspiel)), "digest": np.asarray(self.tree.digest())}
+
+    @classmethod
+    def from_definition(cls, arrays: Arrays) -> "TreeGame":
+        game = cls(load(str(arrays["game"]), {}))
+        if game.tree.digest() != str(arrays["digest"]):
+            raise InputError(
+                f"{arrays['game']} is no longer the game of this run: OpenSpiel, or a file that "
+                "the game reads, has changed"
+            )
+        return game
+
+
+@kernel
+def _planned_welfare(nodes: Nodes, welfare: Floats) -> float:
+    """The expected welfare if one planner, who sees every past move, moves for all players."""
+    values = np.empty(len(nodes.mover))
+    for node in range(len(values) - 1, -1, -1):
+        first, mean, best = nodes.first_child[node], 0.0, -np.inf
+        for child in range(first, first + nodes.children[node]):
+            mean += nodes.probability[child] * values[child]
+            best = max(best, values[child])
+        if nodes.mover[node] == TERMINAL:
+            values[node] = welfare[nodes.index[node]]
+        else:
+            values[node] = mean if nodes.mover[node] == CHANCE else best
+    return float(values[0])

@@ -1,0 +1,124 @@
+"""A game tree as flat arrays: its nodes, and its sequence form (von Stengel 1996)."""
+
+import hashlib
+import json
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from psro_ro.arrays import Arrays, Floats, Ints, Payoffs
+
+CHANCE, TERMINAL = -1, -4
+"""The movers that are not players, numbered as in OpenSpiel."""
+
+
+class Nodes(NamedTuple):
+    """`[node]` arrays. Node 0 is the root, and children stand together, after their parent."""
+
+    mover: Ints
+    index: Ints
+    """The mover's information state, or at a terminal node the row of `Tree.outcomes`."""
+    first_child: Ints
+    children: Ints
+    """How many there are: one for each legal action or chance outcome, in OpenSpiel's order."""
+    action: Ints
+    """The OpenSpiel action that leads here."""
+    probability: Floats
+    """Of that action if chance takes it, else 1."""
+
+
+class Terminals(NamedTuple):
+    """The terminal nodes, which are all that payoffs and responses need."""
+
+    sequences: Ints
+    """`[terminal, player]`: each player's last own move on the way."""
+    chance: Floats
+    """`[terminal]`: the product of the chance probabilities on the way."""
+    outcome: Ints
+    """`[terminal]`: the row of `Tree.outcomes`."""
+
+
+@dataclass(frozen=True, eq=False)
+class InformationStates:
+    """One player's information states, each after those that lead to it.
+
+    A sequence is a state and one of its legal actions. Sequence 0 stands for no move yet.
+    """
+
+    starts: Ints
+    """`[state + 1]`: state `i` has the sequences from `starts[i]` up to `starts[i + 1]`."""
+    parents: Ints
+    """`[state]`: the player's sequence that leads here."""
+    actions: Ints
+    """`[sequence]`: its OpenSpiel action."""
+    nodes: Ints
+    """`[state]`: the first of its nodes."""
+    text: NDArray[np.uint8]
+    """`names` as JSON, which only conversions to OpenSpiel have to read."""
+
+    def __len__(self) -> int:
+        return len(self.parents)
+
+    @cached_property
+    def names(self) -> dict[str, int]:
+        """The state of each of OpenSpiel's information state strings, in order."""
+        return {name: state for state, name in enumerate(json.loads(self.text.tobytes()))}
+
+    def per_sequence(self, values: Floats, empty: float) -> Floats:
+        """`[state]` values repeated for each sequence of the state, after one for sequence 0."""
+        return np.concatenate([[empty], np.repeat(values, np.diff(self.starts))])
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """A turn-based game with explicit chance and perfect recall."""
+
+    nodes: Nodes
+    terminals: Terminals
+    outcomes: Payoffs
+    """`[outcome, player]`: the distinct payoff vectors."""
+    states: tuple[InformationStates, ...]
+    """For each player."""
+
+    def to_arrays(self) -> Arrays:
+        arrays: Arrays = {"outcomes": self.outcomes}
+        arrays |= {f"nodes.{key}": array for key, array in self.nodes._asdict().items()}
+        arrays |= {f"terminals.{key}": array for key, array in self.terminals._asdict().items()}
+        for player, own in enumerate(self.states):
+            arrays |= {f"states{player}.{f.name}": getattr(own, f.name) for f in fields(own)}
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        outcomes = arrays["outcomes"]
+        nodes = Nodes(*(arrays[f"nodes.{key}"] for key in Nodes._fields))
+        terminals = Terminals(*(arrays[f"terminals.{key}"] for key in Terminals._fields))
+        states = tuple(
+            InformationStates(*(arrays[f"states{p}.{f.name}"] for f in fields(InformationStates)))
+            for p in range(outcomes.shape[1])
+        )
+        return cls(nodes, terminals, outcomes, states)
+
+    def digest(self) -> str:
+        """Equal for two trees just when their strategies and payoffs mean the same."""
+        digest = hashlib.sha256()
+        for array in self.to_arrays().values():
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
+    def histories(self, nodes: Ints) -> list[list[int]]:
+        """The OpenSpiel actions that lead to each of `nodes`."""
+        first_child, children = self.nodes.first_child, self.nodes.children
+        by_first_child = np.argsort(first_child)
+        parents = [0, *np.repeat(by_first_child, children[by_first_child]).tolist()]
+        actions, histories = self.nodes.action.tolist(), []
+        for node in nodes.tolist():
+            backwards = []
+            while node:
+                backwards.append(actions[node])
+                node = parents[node]
+            histories.append(backwards[::-1])
+        return histories

@@ -1,0 +1,101 @@
+"""Loading OpenSpiel games, with OpenSpiel's errors as one line."""
+
+import difflib
+import importlib
+import os
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+import pyspiel
+
+from psro_ro.errors import InputError
+
+SpielGame: TypeAlias = Any
+SpielState: TypeAlias = Any
+SpielPolicy: TypeAlias = Any
+
+_STDERR = 2
+_MAX_MESSAGE = 300
+
+
+def load(name: str, params: Mapping[str, Any]) -> SpielGame:
+    """The game of a name or game string, in turn-based form if moves are simultaneous."""
+    with one_line_errors(f"game.name={name}"):
+        parameters = pyspiel.game_parameters_from_string(name.strip()) | dict(params)
+        typed = _typed(parameters)
+        game = pyspiel.load_game(typed.pop("name"), typed)
+        if game.get_type().dynamics == pyspiel.GameType.Dynamics.SIMULTANEOUS:
+            return pyspiel.convert_to_turn_based(game)
+        return game
+
+
+def _typed(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """Parameters checked against the game's own, with whole numbers as floats where it wants."""
+    name = str(parameters.get("name", ""))
+    defaults = _game_type(name).parameter_specification
+    typed: dict[str, Any] = {"name": name}
+    for key, value in parameters.items():
+        if key == "name":
+            continue
+        if key not in defaults:
+            known = ", ".join(sorted(defaults)) or "none"
+            raise InputError(f"game.params: {name} has no parameter {key!r}; it has {known}")
+        if isinstance(value, Mapping):
+            value = _typed(value)
+        elif type(value) is int and isinstance(defaults[key], float):
+            value = float(value)
+        elif type(value) is int and not -(2**31) <= value < 2**31:
+            raise InputError(f"game.params: {key}={value} does not fit OpenSpiel's 32-bit integers")
+        elif not isinstance(value, int | float | str):
+            raise InputError(f"game.params: {key}={value!r:.60} is not a number, text or a game")
+        typed[key] = value
+    return typed
+
+
+def _game_type(name: str) -> Any:
+    if name.startswith("python_"):
+        importlib.import_module("open_spiel.python.games")  # which registers them
+    types = {game.short_name: game for game in pyspiel.registered_games()}
+    if name in types:
+        return types[name]
+    typed = name.lower()
+    longer = [known for known in sorted(types) if typed and typed in known]
+    nearest = list(dict.fromkeys(difflib.get_close_matches(typed, types) + longer))[:5]
+    hint = f"the nearest are {', '.join(nearest)}" if nearest else "see pyspiel.registered_names()"
+    raise InputError(f"game.name: OpenSpiel has no game {name!r}; {hint}")
+
+
+@contextmanager
+def one_line_errors(subject: str) -> Iterator[None]:
+    """Turn an OpenSpiel error into an `InputError` about `subject`.
+
+    OpenSpiel's C++ also prints each error, so the process's stderr is held back meanwhile.
+    """
+    try:
+        with _held_stderr():
+            yield
+    except InputError:
+        raise
+    except (RuntimeError, ValueError, IndexError, OverflowError, MemoryError) as error:
+        # SpielError is a RuntimeError; the rest are what C++'s standard exceptions become.
+        message = " ".join(str(error).split())[:_MAX_MESSAGE]
+        raise InputError(f"{subject}: OpenSpiel says: {message}") from None
+
+
+@contextmanager
+def _held_stderr() -> Iterator[None]:
+    """What is written meanwhile is passed on afterwards, unless there was an error."""
+    sys.stderr.flush()
+    with tempfile.TemporaryFile() as held:
+        original = os.dup(_STDERR)
+        try:
+            os.dup2(held.fileno(), _STDERR)
+            yield
+        finally:
+            os.dup2(original, _STDERR)
+            os.close(original)
+        held.seek(0)
+        sys.stderr.write(held.read().decode(errors="replace"))
