@@ -1,14 +1,21 @@
 """A single matrix in a text file, with or without labels."""
 
 import itertools
+import re
+from array import array
 
 import numpy as np
 
 from psro_ro.errors import InputError
 from psro_ro.formats.numerals import is_number_like
 from psro_ro.formats.sheet import Batch, Sheet
+from psro_ro.formats.source import shown
 from psro_ro.formats.spreadsheet import unescape_cell
 from psro_ro.formats.table import Labels, MatrixKind, Table, matrix_table
+
+_SUMMARY = re.compile(
+    r"(?:grand |row |column )?(?:totals?|sum|mean|average|avg|all)", re.IGNORECASE
+)
 
 
 def read_matrix(sheet: Sheet, kind: MatrixKind, labels: Labels | None) -> Table:
@@ -20,25 +27,42 @@ def read_matrix(sheet: Sheet, kind: MatrixKind, labels: Labels | None) -> Table:
     elif below and labels != "both" and _is_numeric(top):
         width = max(width, min(len(cells) for _, cells in below))
         top = top + [""] * (width - len(top))
-    labels = labels or _find_labels(top, [cells[0] for _, cells in below], sheet.where(line))
-    has_header, has_stub = labels in ("both", "columns"), labels in ("both", "rows")
+    found = labels or _find_labels(top, [cells[0] for _, cells in below], sheet.where(line))
+    has_header, has_stub = found in ("both", "columns"), found in ("both", "rows")
     columns = range(has_stub, width)
     if not columns or (has_header and not below):
         raise InputError(f"{sheet.where(line)}: has labels but no payoffs")
 
-    blocks = [] if has_header else [sheet.numbers(Batch([line], top), columns)]
-    stub = [] if has_header else top[:1]
-    for batch in sheet.batches(width, skip=1):
-        blocks.append(sheet.numbers(batch, columns))
+    _refuse_pairs(sheet, has_header, has_stub)
+    first = [] if has_header else [Batch([line], top)]
+    payoffs, stub = array("d"), list[str]()
+    for batch in itertools.chain(first, sheet.batches(width, skip=1)):
+        payoffs.frombytes(sheet.numbers(batch, columns).tobytes())
         stub += batch.cells[::width]
-    matrix = np.concatenate(blocks)
-    blocks.clear()
+    matrix = np.frombuffer(payoffs).reshape(-1, len(columns))
 
     row_names = list(map(unescape_cell, stub)) if has_stub else None
     column_names = list(map(unescape_cell, top[has_stub:])) if has_header else None
+    for names in filter(None, [row_names, column_names]):
+        if labels is None and _SUMMARY.fullmatch(names[-1]):
+            raise InputError(
+                f"{sheet.source}: {shown(names[-1])} looks like a summary of the other strategies; "
+                f"delete it, or if it is a strategy set game.labels={found}"
+            )
     if kind != "zero_sum" and len(matrix) == len(columns):  # both players have the same strategies
         row_names, column_names = row_names or column_names, column_names or row_names
     return matrix_table(matrix, kind, sheet.source, [row_names, column_names])
+
+
+def _refuse_pairs(sheet: Sheet, has_header: bool, has_stub: bool) -> None:
+    """A textbook's cell `"3,5"` holds both players' payoffs, and is not three and a half."""
+    rows = sheet.head[has_header:]
+    cells = [cell for _, row in rows for cell in row[has_stub:]]
+    if sheet.separator == "," and not sheet.decimal and cells and all("," in c for c in cells):
+        raise InputError(
+            f"{sheet.where(rows[0][0])}: {shown(cells[0])} may be a pair of payoffs; give those "
+            "as a row per profile, or for one number set game.decimal=comma or point"
+        )
 
 
 def _lacks_corner(top: list[str], second: list[str], labels: Labels | None) -> bool:

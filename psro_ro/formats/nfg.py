@@ -3,20 +3,22 @@
 import itertools
 import math
 import re
+from array import array
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 import numpy as np
 
 from psro_ro.arrays import Floats
 from psro_ro.errors import InputError
-from psro_ro.formats.numerals import parse_numbers, rational
-from psro_ro.formats.source import read_text, shown
+from psro_ro.formats.numerals import Where, parse_numbers, rational
+from psro_ro.formats.source import opened_text, shown
 from psro_ro.formats.table import Table, check_sizes, named_table
 
-_BATCH_CHARACTERS = 2**17
+_WINDOW = 2**18
+"""How many characters are read ahead, and so the length of the longest label or comment."""
 _BATCH_PROFILES = 2**12
 
 # As in Gambit, a quote ends a label unless a backslash stands before it.
@@ -28,25 +30,36 @@ _CLOSE = re.compile(r"\s*(\})")
 _COUNT = re.compile(r"\s*([0-9]{1,30})(?![^\s}])")
 _OUTCOME = re.compile(rf'\s*+\{{\s*+{_QUOTED}([^{{}}"]*+)\}}')
 _WORD = re.compile(r"\S+")
-_SPACE = re.compile(r"\s")
+_WORDS = re.compile(r"(.{0,65536}\S(?!\S)|\s+|\S+)", re.DOTALL)
 # No label can end in a backslash, so a space is written after one, and dropped on reading.
 _LAST_BACKSLASH = re.compile(r"\\ *\Z")
 
 
 class _Scanner:
-    """A position in the text of a file."""
+    """A position in a window that slides over a file, whose text is larger than its table."""
 
-    def __init__(self, text: str, source: str) -> None:
-        self.text, self.source, self.position = text, source, 0
+    def __init__(self, file: TextIO, source: str) -> None:
+        self.file, self.source = file, source
+        self.text, self.position = "", 0
+        self._passed = {"\n": 0, "\r": 0}
+
+    def slide(self) -> None:
+        """Keep a window's length ahead. Positions taken earlier no longer hold."""
+        if len(self.text) - self.position < _WINDOW and (more := self.file.read(2 * _WINDOW)):
+            self._passed = self._breaks(self.position)
+            self.text, self.position = self.text[self.position :] + more, 0
+
+    def _breaks(self, end: int) -> dict[str, int]:
+        return {mark: count + self.text.count(mark, 0, end) for mark, count in self._passed.items()}
 
     def where(self, position: int, words_on: int = 0) -> str:
         """The file and line of the word at `position`, or of one that many words further."""
         word = next(itertools.islice(_WORD.finditer(self.text, position), words_on, None), None)
-        end = word.start() if word else len(self.text.rstrip())
-        breaks = self.text.count("\n", 0, end) or self.text.count("\r", 0, end)
-        return f"{self.source}, line {breaks + 1}"
+        breaks = self._breaks(word.start() if word else len(self.text.rstrip()))
+        return f"{self.source}, line {max(breaks.values()) + 1}"
 
     def accept(self, token: re.Pattern[str]) -> str | None:
+        self.slide()
         match = token.match(self.text, self.position)
         if match is None:
             return None
@@ -71,25 +84,31 @@ class _Scanner:
 
 def read_nfg(path: str | Path) -> Table:
     """The game of an .nfg file."""
-    scanner = _Scanner(read_text(path), str(path))
-    players = _read_players(scanner)
-    sizes, names = _read_strategies(scanner, len(players))
-    scanner.accept(_LABEL)  # the comment
-    profiles = math.prod(sizes)
-    if scanner.accept(_OPEN):
-        outcomes = _read_outcomes(scanner, len(players))
-        rows = outcomes[_read_outcome_numbers(scanner, profiles, len(outcomes) - 1)]
-    else:
-        rows = _read_body(scanner, profiles * len(players), "payoffs")
-    source = scanner.source
-    del scanner  # the text is larger than the table
-    # The player changes fastest, then the first player's strategy: Fortran's order.
-    payoffs = np.ascontiguousarray(rows.reshape(*reversed(sizes), len(players)).T)
+    with opened_text(path) as file:
+        scanner = _Scanner(file, str(path))
+        players = _read_players(scanner)
+        sizes, names = _read_strategies(scanner, len(players))
+        scanner.accept(_LABEL)  # the comment
+        if (profiles := math.prod(sizes)) > Path(path).stat().st_size:
+            raise InputError(
+                f"{scanner.where(scanner.position)}: "
+                f"the file is too short for the {profiles:,} profiles that its header calls for"
+            )
+        if scanner.accept(_OPEN):
+            batches = _outcome_payoffs(scanner, _read_outcomes(scanner, len(players)), profiles)
+        else:
+            batches = (batch for batch, _ in _body(scanner, profiles * len(players), "payoffs"))
+        payoffs, filled = np.empty((len(players), *sizes)), 0
+        for batch in batches:
+            # The player changes fastest, then the first player's strategy: Fortran's order.
+            payoffs.T.flat[filled : filled + batch.size] = batch
+            filled += batch.size
     names = names or [[str(s + 1) for s in range(size)] for size in sizes]
-    return named_table(payoffs, source, names, players)
+    return named_table(payoffs, str(path), names, players)
 
 
 def _read_players(scanner: _Scanner) -> list[str]:
+    scanner.slide()
     start = _START.search(scanner.text)
     if start is None:
         raise InputError(f"{scanner.where(0)}: a Gambit strategic game starts with 'NFG 1 R'")
@@ -116,61 +135,61 @@ def _read_strategies(scanner: _Scanner, players: int) -> tuple[list[int], list[l
 
 def _read_outcomes(scanner: _Scanner, players: int) -> Floats:
     """`[outcome, player]`. Outcome 0 is the null outcome, which pays nothing."""
-    batches = [np.zeros(players)]
+    outcomes = array("d", [0] * players)
     while len(batch := _read_some_outcomes(scanner, players)):
-        batches.append(batch)
+        outcomes.frombytes(batch.tobytes())
     scanner.expect(_CLOSE, "an outcome such as { \"name\" 1, 2 }, or '}'")
-    return np.concatenate(batches).reshape(-1, players)
+    return np.frombuffer(outcomes).reshape(-1, players)
 
 
 def _read_some_outcomes(scanner: _Scanner, players: int) -> Floats:
+    scanner.slide()
     words: list[str] = []
     ends: list[int] = []
-    for listed in itertools.islice(scanner.repeated(_OUTCOME), _BATCH_PROFILES):
-        payoffs = listed.replace(",", " ").split()
+    while len(ends) < _BATCH_PROFILES and (match := _OUTCOME.match(scanner.text, scanner.position)):
+        scanner.position = match.end()
+        ends.append(scanner.position - 1)
+        payoffs = match[1].replace(",", " ").split()
         if len(payoffs) != players:
             raise InputError(
-                f"{scanner.where(scanner.position - 1)}: "
+                f"{scanner.where(ends[-1])}: "
                 f"an outcome has {len(payoffs)} payoffs for {players} players"
             )
         words += payoffs
-        ends.append(scanner.position - 1)
     return parse_numbers(words, rational, lambda index: scanner.where(ends[index // players]))
 
 
-def _read_outcome_numbers(scanner: _Scanner, profiles: int, outcomes: int) -> np.ndarray:
-    start = scanner.position
-    numbers = _read_body(scanner, profiles, "outcome numbers")
-    wrong = (numbers < 0) | (numbers > outcomes) | (numbers != np.floor(numbers))
-    if wrong.any():
-        index = int(wrong.argmax())
-        raise InputError(
-            f"{scanner.where(start, index)}: there is no outcome {numbers[index]:.15g}; "
-            f"the file lists {outcomes}"
-        )
-    return numbers.astype(np.intp)
-
-
-def _read_body(scanner: _Scanner, count: int, what: str) -> Floats:
-    """The rest of the file, which is `count` numbers."""
-    text, start, filled = scanner.text, scanner.position, 0
-    numbers = np.empty(min(count, len(text)))
-    while start < len(text):
-        space = _SPACE.search(text, start + _BATCH_CHARACTERS)
-        end = space.start() if space else len(text)
-        batch = parse_numbers(text[start:end].split(), rational, partial(scanner.where, start))
-        if filled + len(batch) > count:
+def _outcome_payoffs(scanner: _Scanner, outcomes: Floats, profiles: int) -> Iterator[Floats]:
+    """Batches of `[profile, player]`, from the outcome numbers that end the file."""
+    for numbers, where in _body(scanner, profiles, "outcome numbers"):
+        wrong = (numbers < 0) | (numbers >= len(outcomes)) | (numbers != np.floor(numbers))
+        if wrong.any():
+            index = int(wrong.argmax())
             raise InputError(
-                f"{scanner.where(start, count - filled)}: "
+                f"{where(index)}: there is no outcome {numbers[index]:.15g}; "
+                f"the file lists {len(outcomes) - 1}"
+            )
+        yield outcomes[numbers.astype(np.intp)]
+
+
+def _body(scanner: _Scanner, count: int, what: str) -> Iterator[tuple[Floats, Where]]:
+    """The rest of the file, which is `count` numbers, in batches."""
+    found = 0
+    for words in scanner.repeated(_WORDS):
+        where = partial(scanner.where, scanner.position - len(words))
+        batch = parse_numbers(words.split(), rational, where)
+        if found + len(batch) > count:
+            raise InputError(
+                f"{where(count - found)}: "
                 f"has more than the {count:,} {what} that the header calls for"
             )
-        numbers[filled : filled + len(batch)] = batch
-        start, filled = end, filled + len(batch)
-    if filled < count:
+        found += len(batch)
+        yield batch, where
+    if found < count:
         raise InputError(
-            f"{scanner.where(start)}: ends after {filled:,} {what}; the header calls for {count:,}"
+            f"{scanner.where(scanner.position)}: "
+            f"ends after {found:,} {what}; the header calls for {count:,}"
         )
-    return numbers
 
 
 def write_nfg(table: Table, file: BinaryIO) -> None:

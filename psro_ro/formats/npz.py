@@ -1,9 +1,8 @@
 """NumPy's .npy and .npz files, without pickle."""
 
+import io
 import math
-import tokenize
 import zipfile
-import zlib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,25 +13,15 @@ from numpy.lib import format as npy
 from numpy.typing import ArrayLike, NDArray
 
 from psro_ro.arrays import Arrays
-from psro_ro.errors import InputError, LimitError
+from psro_ro.errors import InputError, LimitError, PsroError
 from psro_ro.formats.atomic import atomic_write
 from psro_ro.formats.source import opened
 
 MAX_BYTES = 2**33
 """The most that the arrays of one file may declare, compressed or not."""
 
-# What NumPy's header parser and zipfile raise on damaged bytes.
-_DAMAGE = (
-    ValueError,
-    TypeError,
-    EOFError,
-    OverflowError,
-    RuntimeError,
-    SyntaxError,
-    tokenize.TokenError,
-    zipfile.BadZipFile,
-    zlib.error,
-)
+MAX_ENTRIES = 2**28
+"""The most that one array may hold."""
 
 
 def read_array(path: str | Path) -> NDArray[Any]:
@@ -46,7 +35,9 @@ def read_arrays(path: str | Path, names: Collection[str] | None = None) -> Array
     with opened(path) as stream, _damage_reported(path, ".npz"), zipfile.ZipFile(stream) as archive:
         members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
         wanted = {key: member for key, member in members.items() if names is None or key in names}
-        _check_size(sum(member.file_size for member in wanted.values()), str(path))
+        _check_directory(stream, len(archive.infolist()))
+        if (size := sum(member.file_size for member in wanted.values())) > MAX_BYTES:
+            raise LimitError(f"{path}: declares {size:,} bytes; the limit is {MAX_BYTES >> 30} GiB")
         arrays = {}
         for key, member in wanted.items():
             with archive.open(member) as content:
@@ -75,26 +66,32 @@ def _read(stream: IO[bytes], size: int, source: str) -> NDArray[Any]:
             f"{source}: holds pickled Python objects, which are never loaded; "
             "save an array of numbers or strings"
         )
-    _check_size(math.prod(shape) * max(dtype.itemsize, 1), source)
-    if math.prod(shape) * dtype.itemsize > size - stream.tell():
-        raise InputError(f"{source}: is cut short: its header declares the shape {shape}")
+    entries, held = math.prod(shape), size - stream.tell()
+    # Equality also makes NumPy read a member to its end, where zipfile tests the checksum.
+    if entries * dtype.itemsize != held:
+        raise InputError(
+            f"{source}: is cut short or damaged: it has {held:,} bytes for the shape {shape}"
+        )
+    if entries > MAX_ENTRIES:
+        raise LimitError(f"{source}: declares {entries:,} entries; the limit is {MAX_ENTRIES:,}")
     stream.seek(0)
     return npy.read_array(stream, allow_pickle=False)
 
 
-def _check_size(declared: int, source: str) -> None:
-    if declared > MAX_BYTES:
-        raise LimitError(
-            f"{source}: declares {declared:,} bytes; the limit is {MAX_BYTES >> 30} GiB"
-        )
+def _check_directory(stream: IO[bytes], members: int) -> None:
+    """A damaged directory can hide members, and zipfile ignores the count that ends the file."""
+    stream.seek(-22, io.SEEK_END)
+    end = stream.read()
+    if end.startswith(b"PK\5\6") and int.from_bytes(end[10:12], "little") != min(members, 0xFFFF):
+        raise zipfile.BadZipFile("its directory is incomplete")
 
 
 @contextmanager
 def _damage_reported(path: str | Path, suffix: str) -> Iterator[None]:
     try:
         yield
-    except InputError:
+    except (PsroError, MemoryError):
         raise
-    except _DAMAGE as error:
+    except Exception as error:  # NumPy, zipfile and the decompressors raise a dozen kinds
         reason = str(error).partition("\n")[0][:100]
         raise InputError(f"{path}: is damaged, or is not a NumPy {suffix} file: {reason}") from None

@@ -4,12 +4,13 @@ import csv
 import io
 import itertools
 import math
+from array import array
 from collections import defaultdict
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from psro_ro.arrays import Floats, Ints, PayoffTensor
+from psro_ro.arrays import Ints, PayoffTensor
 from psro_ro.errors import InputError
 from psro_ro.formats.profile_columns import Columns, export_header, find_columns
 from psro_ro.formats.sheet import Batch, Sheet
@@ -26,7 +27,7 @@ class _Strategies:
         self.width, self.column = columns.width, columns.strategies[player]
         self.index_column = columns.indices[player] if columns.indices else None
         self.spellings: dict[Any, int] = defaultdict(itertools.count().__next__)
-        self.batches: list[Ints] = []
+        self.chosen = array("i")
 
     def add(self, batch: Batch, sheet: Sheet) -> None:
         cells = batch.cells[self.column :: self.width]
@@ -36,7 +37,7 @@ class _Strategies:
         keys: Any = cells
         if self.index_column is not None:
             keys = zip(cells, batch.cells[self.index_column :: self.width], strict=True)
-        self.batches.append(np.fromiter(map(self.spellings.__getitem__, keys), np.int32))
+        self.chosen.fromlist(list(map(self.spellings.__getitem__, keys)))
 
     def finish(self, keep_order: bool) -> tuple[list[str], Ints]:
         """The names, and each row's strategy. Spellings that differ by padding are one."""
@@ -47,7 +48,7 @@ class _Strategies:
             distinct.sort(key=lambda key: int(key[0]))
         position = {key: index for index, key in enumerate(distinct)}
         merged = np.array([position[key] for key in keys], dtype=np.int32)
-        return [name for name, _ in distinct], merged[np.concatenate(self.batches)]
+        return [name for name, _ in distinct], merged[np.frombuffer(self.chosen, np.intc)]
 
 
 def _are_positions(names: set[str]) -> bool:
@@ -60,43 +61,51 @@ def read_profiles(sheet: Sheet, players: int | None) -> Table:
     top = sheet.where(sheet.head[0][0])
     check_sizes([1] * len(columns.strategies), top)
     strategies = [_Strategies(columns, player) for player in range(len(columns.strategies))]
-    samples = []
+    samples = [array("d") for _ in strategies]
     for batch in sheet.batches(columns.width, skip=columns.player_names is not None):
-        samples.append(sheet.numbers(batch, columns.payoffs))
-        for own in strategies:
-            own.add(batch, sheet)
-    if not samples:
+        for player, values in enumerate(sheet.numbers(batch, columns.payoffs).T):
+            samples[player].frombytes(values.tobytes())
+            strategies[player].add(batch, sheet)
+    if not samples[0]:
         raise InputError(f"{top}: has a header but no payoffs")
-    names, chosen = zip(*(own.finish(columns.exported) for own in strategies), strict=True)
-    del strategies
-    payoffs = _means(samples, chosen, names, sheet.source)
+    # Each list is emptied as it is used, which keeps memory within twice the table's.
+    names, chosen = zip(*(strategies.pop(0).finish(columns.exported) for _ in samples), strict=True)
+    cells = _cells(chosen, names, sheet.source)
+    del chosen
+    payoffs = _means(samples, cells, [len(own) for own in names])
     return named_table(payoffs, sheet.source, names, columns.player_names)
 
 
-def _means(
-    samples: list[Floats], chosen: tuple[Ints, ...], names: tuple[list[str], ...], source: str
-) -> PayoffTensor:
+def _cells(chosen: tuple[Ints, ...], names: tuple[list[str], ...], source: str) -> Ints:
+    """Each row's place in the flattened table, in which every place must have a row."""
     sizes = [len(own) for own in names]
     rows, profiles = len(chosen[0]), math.prod(sizes)
     # If a profile is missing, one of the first `rows + 1` is: later ones need not be told apart,
     # which keeps the memory of a very incomplete table in proportion to its file.
-    cells = np.zeros(rows, dtype=np.int64)
+    cells = np.zeros(rows, np.int32 if profiles <= rows else np.int64)
     for size, strategy in zip(sizes, chosen, strict=True):
         cells *= size
         cells += strategy
         np.minimum(cells, rows + 1, out=cells)
-    counts = np.bincount(cells, minlength=min(profiles, rows + 1))
-    if not counts.all():
-        first = int(counts.argmin())
+    seen = np.zeros(min(profiles, rows + 2), bool)
+    seen[cells] = True
+    if not seen.all():
+        first = int(seen.argmin())
         profile = [first // math.prod(sizes[p + 1 :]) % size for p, size in enumerate(sizes)]
         raise InputError(
             f"{source}: profile {shown_profile(names, profile)} has no row; "
             f"the {' x '.join(map(str, sizes))} strategies named need a row for every profile"
         )
-    payoffs = np.empty((len(sizes), profiles))
-    for player, own in enumerate(payoffs):
-        own[:] = np.bincount(cells, np.concatenate([batch[:, player] for batch in samples]))
-    payoffs /= counts
+    return cells
+
+
+def _means(samples: "list[array[float]]", cells: Ints, sizes: list[int]) -> PayoffTensor:
+    payoffs = np.zeros((len(sizes), math.prod(sizes)))
+    with np.errstate(over="ignore", invalid="ignore"):  # reported later, with the profile
+        for own in payoffs:
+            np.add.at(own, cells, np.frombuffer(samples.pop(0)))
+    if len(cells) > payoffs.shape[1]:
+        payoffs /= np.bincount(cells)
     return payoffs.reshape(len(sizes), *sizes)
 
 

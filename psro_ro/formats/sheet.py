@@ -31,13 +31,13 @@ class Sheet:
     """The rows of a table, without blank rows, comments, titles and empty margins."""
 
     def __init__(self, text: TextIO, source: str, decimal: DecimalMark | None) -> None:
-        self.source = source
         separator = max(_SEPARATORS, key=lambda separator: _fit(text, separator))
+        self.source, self.separator, self.decimal = source, separator, decimal
         self._numbers = CellNumbers(decimal, separator)
         rows = _rows(text, separator, source)
         head = list(itertools.islice(rows, _HEAD_ROWS))
         head = head[_count_titles([cells for _, cells in head], separator) :]
-        if not head:
+        if not any(is_number_like(cell) for _, cells in head for cell in cells):
             raise InputError(f"{source}: has no rows of payoffs")
         self._margin = min(_first_filled(cells) for _, cells in head)
         self.head = [(line, _trimmed(cells)[self._margin :]) for line, cells in head]

@@ -8,11 +8,12 @@ import numpy as np
 
 from psro_ro.arrays import Floats, PayoffTensor
 from psro_ro.errors import InputError, LimitError
+from psro_ro.formats.npz import MAX_ENTRIES
 from psro_ro.formats.source import shown
 
 MAX_PLAYERS = 30
 MAX_STRATEGIES = 10**6
-MAX_PAYOFFS = 2**28
+MAX_PAYOFFS = MAX_ENTRIES
 
 MatrixKind: TypeAlias = Literal["zero_sum", "symmetric", "win_rates"]
 Labels: TypeAlias = Literal["both", "rows", "columns", "none"]

@@ -1,0 +1,76 @@
+import json
+
+import numpy as np
+import pytest
+
+from psro_ro.formats import read_table
+
+PAYOFFS = np.arange(12).reshape(2, 2, 3)
+
+
+@pytest.mark.parametrize("dtype", ["<f8", ">f8", "f4", "<i8", ">i8", "u1"])
+@pytest.mark.parametrize("order", "CF")
+def test_an_npy_file_of_any_real_type_and_order_is_read(tmp_path, dtype, order):
+    np.save(tmp_path / "g.npy", PAYOFFS.astype(dtype, order=order))
+    np.testing.assert_array_equal(
+        read_table(tmp_path / "g.npy").payoffs, 1.0 * PAYOFFS, strict=True
+    )
+
+
+def test_an_npz_file_gives_its_payoffs_or_its_only_array(tmp_path, refusal):
+    path = tmp_path / "g.npz"
+    np.savez_compressed(path, PAYOFFS)
+    assert read_table(path).payoffs.tolist() == PAYOFFS.tolist()
+    np.savez(path, target=[1], payoffs=PAYOFFS, names_0=["a", "b"], player_names=["P", "Q"])
+    np.testing.assert_equal(read_table(path), (PAYOFFS, [["a", "b"], ["0", "1", "2"]], ["P", "Q"]))
+    np.savez(path, A=PAYOFFS[0], B=PAYOFFS[1])
+    assert refusal(path) == ": has no array named 'payoffs'; its arrays are 'A, B'"
+
+
+def test_json_is_nested_lists_or_an_object_with_names(saved):
+    assert read_table(saved("g.json", "[[1, 2]]"), "zero_sum").payoffs.tolist() == [
+        [[1, 2]],
+        [[-1, -2]],
+    ]
+    names, players = [["a", "b"], ["x", "y", "z"]], ["P", "Q"]
+    content = {"Payoffs": PAYOFFS.tolist(), "strategy_names": names, "player_names": players}
+    table = read_table(saved("G.JSON", "\ufeff" + json.dumps(content)))
+    np.testing.assert_equal(table, (PAYOFFS, names, players))
+
+
+@pytest.mark.parametrize(
+    ("array", "expected"),
+    [
+        (np.where(PAYOFFS == 10, np.nan, 0), "of 'Player 2' at profile ('1', '1') is nan"),
+        (np.zeros((3, 3, 2)), "np.moveaxis(payoffs, -1, 0) puts the players first"),
+        (np.zeros((3, 3)), "is a single 3 x 3 matrix; set game.matrix="),
+        (np.zeros((2, 0, 3)), "each player a strategy"),
+        (np.zeros(()), "payoffs have shape ()"),
+        (PAYOFFS * 1j, "must be real numbers"),
+        (PAYOFFS.astype(object), "holds pickled Python objects, which are never loaded"),
+    ],
+)
+def test_an_array_that_is_no_game_is_refused(tmp_path, refusal, array, expected):
+    np.save(tmp_path / "g.npy", array)
+    np.savez(tmp_path / "g.npz", payoffs=array)
+    assert expected in refusal(tmp_path / "g.npy")
+    assert expected in refusal(tmp_path / "g.npz")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("[[[1, 2]], [[3]]]", "payoffs[1][0] is not a list of 2"),
+        ("[[[1, 2]], [[3, null]]]", "payoffs[1][0][1] is null, not a number"),
+        ("[[[1, true]], [[3, 4]]]", "payoffs[0][0][1] is true, not a number"),
+        ("[[[1, 2]], [[3, Infinity]]]", "at profile ('0', '1') is inf"),
+        ("[[[1, 2]],\n[[3, 4]],]", "line 2: is not valid JSON"),
+        (f"[[[1]], [[{10**400}]]]", "too large"),
+        ("[" * 100_000, "lists too deep"),
+        ('{"A": [[1]]}', "has no key 'payoffs'; its keys are 'a'"),
+        ('{"payoffs": [[[1]], [[2]]], "strategy_names": [["a"], []]}', "0 names for the 1 strat"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_json_that_is_no_game_is_refused(saved, refusal, text, expected):
+    assert expected in refusal(saved("g.json", text))
