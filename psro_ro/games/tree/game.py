@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Hashable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,18 +14,18 @@ from psro_ro.errors import InputError
 from psro_ro.games.base import Block, Cells, Game, Init, Measure, Others, Rules
 from psro_ro.games.tree.cache import cached_tree
 from psro_ro.games.tree.cells import expectations
+from psro_ro.games.tree.convention import Convention
 from psro_ro.games.tree.layout import CHANCE, TERMINAL, Nodes
-from psro_ro.games.tree.response import Responder, Values
+from psro_ro.games.tree.response import Responder
 from psro_ro.games.tree.spiel import SpielGame, SpielPolicy, load, one_line_errors
 from psro_ro.games.tree.strategy import TreeStrategy, tabular_policy
-from psro_ro.games.tree.ties import TIE_RULES, best_choices
 
 
 class TreeGame(Game[TreeStrategy]):
     """A compiled OpenSpiel game, as `openspiel_game` gives it."""
 
     kind = "tree"
-    tie_rules = TIE_RULES
+    tie_rules = ("random", "first", "random_cooperative")
 
     def __init__(self, openspiel: SpielGame) -> None:
         self.openspiel = openspiel
@@ -39,10 +40,7 @@ class TreeGame(Game[TreeStrategy]):
         if init == "default":
             return [[TreeStrategy.uniform(own)] for own in self.tree.states]
         if init == "random":
-            return [
-                [TreeStrategy.pure(own, rng.integers(np.diff(own.starts)))]
-                for own in self.tree.states
-            ]
+            return [[TreeStrategy.drawn(own, rng)] for own in self.tree.states]
         raise InputError("init: a game tree takes default (the uniform policy) or random")
 
     def payoffs(
@@ -55,14 +53,18 @@ class TreeGame(Game[TreeStrategy]):
     def best_response(
         self, others: Others[TreeStrategy], reward: Reward, rules: Rules
     ) -> TreeStrategy:
-        states = self.tree.states[others.player]
-        return TreeStrategy.pure(states, best_choices(states, self._values(others, reward), rules))
+        responder = self._responders[others.player]
+        moves = responder.best_moves(others, reward(self.tree.outcomes))
+        if rules.ties == "random_cooperative":
+            moves = self._convention.narrow(others.player, moves)
+        return responder.strategy(moves, None if rules.ties == "first" else rules.rng)
 
     def best_value(self, others: Others[TreeStrategy], reward: Reward) -> float:
-        return float(self._values(others, reward).sequences[0])
+        return float(self._responders[others.player].values(others, reward(self.tree.outcomes))[0])
 
-    def _values(self, others: Others[TreeStrategy], reward: Reward) -> Values:
-        return self._responders[others.player].values(others, reward(self.tree.outcomes))
+    @cached_property
+    def _convention(self) -> Convention:
+        return Convention(self.tree, self._responders)
 
     def policy(self, strategies: Block[TreeStrategy], joint: ArrayLike) -> SpielPolicy:
         """One `pyspiel.TabularPolicy` for players who mix their `strategies` independently."""

@@ -1,30 +1,26 @@
 """Exact responses to a joint distribution over the other players' strategies."""
 
-from typing import NamedTuple
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from psro_ro.arrays import Floats, Ints
-from psro_ro.compiled import kernel
+from psro_ro.compiled import inlined, kernel
 from psro_ro.games.base import Others
 from psro_ro.games.tree.layout import Terminals, Tree
 from psro_ro.games.tree.plans import Plans, by_sequence
 from psro_ro.games.tree.strategy import TreeStrategy
 
+Moves: TypeAlias = NDArray[np.bool_]
+"""`[sequence]`: a set of actions, at least one at each state."""
+
 TIE = 1e-10
 """Actions tie when their values are this close, as a share of the largest reward."""
 
 
-class Values(NamedTuple):
-    """What a player can get against given others, weighted by chance and the others' play."""
-
-    sequences: Floats
-    """`[sequence]`: from playing it and the best moves after. Entry 0 is the best value."""
-    tolerance: float
-
-
 class Responder:
-    """Works out values for one player."""
+    """Works out one player's best moves."""
 
     def __init__(self, tree: Tree, player: int) -> None:
         self._states = tree.states[player]
@@ -35,14 +31,34 @@ class Responder:
             np.ascontiguousarray(own_last[order]), chance[order], outcome[order]
         )
 
-    def values(self, others: Others[TreeStrategy], rewards: Floats) -> Values:
-        """`rewards` is `[outcome]`."""
+    def values(
+        self, others: Others[TreeStrategy], rewards: Floats, allowed: Moves | None = None
+    ) -> Floats:
+        """`[sequence]`: the mean of `[outcome]` rewards from it and the best `allowed` moves after.
+
+        Each is weighted by how likely chance and the others are to lead there, so that entry 0 is
+        the value of a best response.
+        """
         plans = by_sequence([own for p, own in enumerate(others.strategies) if p != others.player])
         values = np.zeros(len(self._states.actions))
+        if allowed is not None:
+            values[~allowed] = -np.inf
         weights, rewards = others.weights.astype(float).ravel(), np.array(rewards, dtype=float)
         _add_terminals(self._terminals, plans, weights, rewards, values)
         _back_up(self._states.starts, self._states.parents, values)
-        return Values(values, TIE * float(np.abs(rewards).max()))
+        return values
+
+    def best_moves(
+        self, others: Others[TreeStrategy], rewards: Floats, allowed: Moves | None = None
+    ) -> Moves:
+        """The moves that tie for best. At a state that the others avoid, that is all of them."""
+        values = self.values(others, rewards, allowed)
+        return _near_best(self._states.starts, values, TIE * float(np.abs(rewards).max()))
+
+    def strategy(self, moves: Moves, rng: np.random.Generator | None) -> TreeStrategy:
+        """The pure strategy that draws one of `moves` at each state, or else takes the first."""
+        ranks = np.zeros(len(moves)) if rng is None else rng.random(len(moves))
+        return TreeStrategy.pure(self._states, _lowest_ranked(self._states.starts, moves, ranks))
 
 
 @kernel
@@ -95,7 +111,34 @@ def _sum_row(plans: Plans, row: int, source: Floats, target: Floats) -> None:
 def _back_up(starts: Ints, parents: Ints, values: Floats) -> None:
     """From the last state to the first, add its best value to the sequence that leads to it."""
     for state in range(len(parents) - 1, -1, -1):
-        best = values[starts[state]]
-        for sequence in range(starts[state] + 1, starts[state + 1]):
-            best = max(best, values[sequence])
-        values[parents[state]] += best
+        values[parents[state]] += _best(values, starts[state], starts[state + 1])
+
+
+@kernel
+def _near_best(starts: Ints, values: Floats, tolerance: float) -> Moves:
+    moves = np.empty(len(values), dtype=np.bool_)
+    moves[0] = True
+    for state in range(len(starts) - 1):
+        enough = _best(values, starts[state], starts[state + 1]) - tolerance
+        for sequence in range(starts[state], starts[state + 1]):
+            moves[sequence] = values[sequence] >= enough
+    return moves
+
+
+@kernel
+def _lowest_ranked(starts: Ints, moves: Moves, ranks: Floats) -> Ints:
+    choices = np.empty(len(starts) - 1, dtype=np.int64)
+    for state in range(len(choices)):
+        choices[state], lowest = 0, np.inf
+        for sequence in range(starts[state], starts[state + 1]):
+            if moves[sequence] and ranks[sequence] < lowest:
+                choices[state], lowest = sequence - starts[state], ranks[sequence]
+    return choices
+
+
+@inlined
+def _best(values: Floats, start: int, stop: int) -> float:
+    best = -np.inf
+    for sequence in range(start, stop):
+        best = max(best, values[sequence])
+    return best

@@ -38,6 +38,11 @@ class TreeStrategy:
         return cls(states, probabilities, attached)
 
     @classmethod
+    def drawn(cls, states: InformationStates, rng: np.random.Generator) -> Self:
+        """A pure strategy, each as likely as any other."""
+        return cls.pure(states, rng.integers(np.diff(states.starts)))
+
+    @classmethod
     def proportional(cls, states: InformationStates, weights: Floats) -> Self:
         """In proportion to `[sequence]` weights, and uniform at a state where all are zero."""
         totals = states.per_sequence(np.add.reduceat(weights, states.starts[:-1]), weights[0])
