@@ -1,3 +1,3 @@
 # Nash of the game with the two players' payoffs swapped
 _target_: psro_ro.solvers.Berge
-select: first # or max_welfare: the best equilibrium (proven for two players), which is slower
+select: first # or max_welfare: a slower search for the best equilibrium

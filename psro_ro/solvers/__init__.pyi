@@ -1,9 +1,11 @@
+from .alpharank import AlphaRank as AlphaRank
 from .base import Context as Context
 from .base import Solver as Solver
 from .gaps import cce_gap as cce_gap
 from .gaps import ce_gap as ce_gap
 from .gaps import gap as gap
 from .gaps import nash_conv as nash_conv
+from .mrcp import MRCP as MRCP
 from .nash import Berge as Berge
 from .nash import Nash as Nash
 from .nash_uniform import NashUniform as NashUniform

@@ -12,6 +12,7 @@ import numpy as np
 from psro_ro.arrays import Floats, Ints
 from psro_ro.errors import SolverError
 from psro_ro.solvers.deviations import Deviations
+from psro_ro.solvers.highs import new_program, solved
 from psro_ro.solvers.scaling import tidy
 
 SMALL = 6_000
@@ -22,15 +23,6 @@ VIOLATED = 1e-12
 IMPROVING = 1e-10
 ACCEPTABLE = 4e-9
 
-OPTIONS = {
-    "output_flag": False,
-    "presolve": "off",
-    "primal_feasibility_tolerance": 1e-10,
-    "dual_feasibility_tolerance": 1e-10,
-    "small_matrix_value": 1e-12,
-    "simplex_scale_strategy": 0,
-    "simplex_iteration_limit": 200_000,
-}
 METHODS: tuple[tuple[float, dict[str, Any]], ...] = (
     (0.0, {}),
     (0.0, {"simplex_strategy": 4, "simplex_scale_strategy": 2}),
@@ -101,12 +93,7 @@ class _Program:
     def __init__(
         self, deviations: Deviations, values: Floats, guess: Vertex | None, options: dict[str, Any]
     ) -> None:
-        import highspy
-
-        self.deviations, self.optimal = deviations, highspy.HighsModelStatus.kOptimal
-        self.highs: Any = highspy.Highs()  # type: ignore[no-untyped-call]
-        for name, value in (OPTIONS | options).items():
-            self.highs.setOptionValue(name, value)
+        self.deviations, self.highs = deviations, new_program(**options)
         self.highs.addRow(1.0, 1.0, 0, [], [])
         self.highs.addCol(0.0, 0.0, 0.0, 0, [], [])
         self.rows = self.profiles = np.empty(0, dtype=np.int64)
@@ -156,8 +143,7 @@ class _Program:
         highs.changeColsCost(len(costs), np.arange(len(costs)), costs)
         highs.changeColBounds(0, low, high)
         while True:
-            highs.run()
-            if highs.getModelStatus() != self.optimal:
+            if solved(highs) != "kOptimal":
                 raise _Failed
             solution = highs.getSolution()
             primal, dual = np.array(solution.col_value), np.array(solution.row_dual)

@@ -47,7 +47,7 @@ def dual_newton(problem: Spread, multipliers: Floats) -> tuple[Floats, Floats] |
     scores = 1 - deviations.prices(multipliers, epsilon)
     everything = deviations.every_row() if deviations.rows <= FEW_ROWS else None
     best, least, stalled, damping = None, np.inf, 0, 1e-5
-    for iteration in range(MAX_STEPS):
+    for _ in range(MAX_STEPS):
         weights = problem.weights(scores)
         total = weights.sum()
         if not 0 < total < np.inf:

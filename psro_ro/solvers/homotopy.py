@@ -6,7 +6,7 @@ w. For almost every w, a smooth path of such equilibria leads from there to t = 
 """
 
 from collections.abc import Iterator
-from itertools import count, islice
+from itertools import accumulate, count, islice
 
 import numpy as np
 
@@ -48,8 +48,7 @@ class _Path:
 
     def __init__(self, game: PayoffTensor, weights: Floats) -> None:
         self.game, self.weights, self.size = game, weights, len(weights)
-        self.splits = np.cumsum(game.shape[1:-1])
-        self.owners = np.repeat(np.eye(len(game)), game.shape[1:], axis=0)
+        self.owners = _owners(game)
 
     def end(self) -> list[Floats] | None:
         best, least = None, ACCEPTABLE
@@ -60,8 +59,9 @@ class _Path:
                 continue
             next_look = barrier / 10
             # A strategy is in the support if its probability exceeds its loss, t w / x.
-            for guess in (self._polished(x, x * x > barrier * self.weights), x):
-                mixtures = [tidy(own) for own in np.split(guess, self.splits)]
+            likely = _by_player(self.game, x * (x * x > barrier * self.weights))
+            interior = [tidy(own) for own in _by_player(self.game, x)]
+            for mixtures in (indifferent(self.game, likely), interior):
                 regret = summed_regret(self.game, mixtures)
                 if regret < least:
                     best, least = mixtures, regret
@@ -69,17 +69,11 @@ class _Path:
                 break
         return best
 
-    def _values(self, x: Floats) -> tuple[Floats, Floats]:
-        """Every strategy's value, and its derivatives by x."""
-        mixtures = np.split(x, self.splits)
-        matrix = np.vstack([slopes(own, mixtures, p) for p, own in enumerate(self.game)])
-        return matrix @ x / (len(self.game) - 1), matrix
-
     def _linearised(self, point: Floats, tangent: Floats) -> tuple[Floats, Floats]:
         """The equations' errors and Jacobian; a last equation keeps steps normal to `tangent`."""
         n = self.size
         x = np.exp(point[:n])
-        values, matrix = self._values(x)
+        values, matrix = _values(self.game, x)
         losses = np.exp(point[-1]) * self.weights / x
         jacobian = np.zeros((len(point), len(point)))
         jacobian[:n, :n] = matrix * x - np.diag(losses)
@@ -112,7 +106,7 @@ class _Path:
     def _points(self) -> Iterator[Floats]:
         """Predictor-corrector steps by arc length, which pass the places where t turns back."""
         barrier = 10.0 * len(self.game)
-        levels = barrier + (self._values(self.weights)[0] * self.weights) @ self.owners
+        levels = barrier + (_values(self.game, self.weights)[0] * self.weights) @ self.owners
         point = np.concatenate([np.log(self.weights), levels, [np.log(barrier)]])
         start = self._corrected(point, -np.eye(len(point))[-1])
         if start is None:
@@ -131,18 +125,39 @@ class _Path:
             if stride < 1e-7 or point[-1] > np.log(2 * barrier):
                 return
 
-    def _polished(self, x: Floats, support: Floats) -> Floats:
-        """Newton's method for indifference within `support`."""
-        owners = self.owners[support]
-        x, levels = np.where(support, x, 0.0), np.zeros(len(self.game))
-        for _ in range(8):
-            values, matrix = self._values(x)
-            errors = np.concatenate([values[support] - owners @ levels, x[support] @ owners - 1])
-            if not 1e-15 < np.abs(errors).max() < 1e3:
-                break
-            corner = np.zeros((len(levels), len(levels)))
-            jacobian = np.block([[matrix[support][:, support], -owners], [owners.T, corner]])
-            step = np.linalg.lstsq(jacobian, errors, rcond=1e-10)[0]
-            x[support] -= step[: len(owners)]
-            levels -= step[len(owners) :]
-        return x
+
+def indifferent(game: PayoffTensor, mixtures: list[Floats]) -> list[Floats]:
+    """Newton's method for indifference within the supports. It need not end at an equilibrium."""
+    x, levels = np.concatenate(mixtures), np.zeros(len(game))
+    support = np.flatnonzero(x)
+    owners, corner = _owners(game)[support], np.zeros((len(game), len(game)))
+    for _ in range(8):
+        values, matrix = _values(game, x)
+        errors = np.concatenate([values[support] - owners @ levels, x[support] @ owners - 1])
+        if not 1e-15 < np.abs(errors).max() < 1e3:
+            break
+        jacobian = np.block([[matrix[support][:, support], -owners], [owners.T, corner]])
+        step = np.linalg.lstsq(jacobian, errors, rcond=1e-10)[0]
+        x[support] -= step[: len(owners)]
+        levels -= step[len(owners) :]
+    found = _by_player(game, x)
+    if all(own.sum() > 0.5 for own in found):
+        return [tidy(own) for own in found]
+    return [np.full(len(own), 1 / len(own)) for own in found]
+
+
+def _owners(game: PayoffTensor) -> Floats:
+    """`[everyone's strategies, player]`: 1 where the strategy is the player's."""
+    return np.repeat(np.eye(len(game)), game.shape[1:], axis=0)
+
+
+def _by_player(game: PayoffTensor, x: Floats) -> list[Floats]:
+    ends = accumulate(game.shape[1:])
+    return [x[end - size : end] for size, end in zip(game.shape[1:], ends, strict=True)]
+
+
+def _values(game: PayoffTensor, x: Floats) -> tuple[Floats, Floats]:
+    """Every strategy's value, and its derivatives by x."""
+    mixtures = _by_player(game, x)
+    matrix = np.vstack([slopes(own, mixtures, player) for player, own in enumerate(game)])
+    return matrix @ x / (len(game) - 1), matrix

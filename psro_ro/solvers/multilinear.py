@@ -20,7 +20,7 @@ def averaged(cells: Floats, mixtures: list[Floats], keep: tuple[int, ...]) -> Fl
 
 
 def slopes(cells: Floats, mixtures: list[Floats], player: int) -> Floats:
-    """`[own strategy, everyone's strategies]`: how each strategy's value moves with the mixtures."""
+    """`[own strategy, everyone's strategies]`: how each own value moves with the mixtures."""
     blocks = []
     for other, mixture in enumerate(mixtures):
         if other == player:

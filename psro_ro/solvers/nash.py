@@ -6,6 +6,7 @@ from psro_ro.arrays import Joint, PayoffTensor, product
 from psro_ro.errors import InputError
 from psro_ro.settings import settings
 from psro_ro.solvers.base import Concept, Context, Repeats, Solver
+from psro_ro.solvers.best_nash import best_nash
 from psro_ro.solvers.bimatrix import bimatrix_nash
 from psro_ro.solvers.homotopy import traced_nash
 from psro_ro.solvers.scaling import normalised
@@ -15,8 +16,8 @@ from psro_ro.solvers.scaling import normalised
 class Nash(Solver):
     """A Nash equilibrium: by an LP if zero-sum, Lemke-Howson if bimatrix, else path following.
 
-    `max_welfare` gives the best equilibrium of a two-player game. With more players it gives the
-    best of all pure equilibria and the ends of several paths.
+    `max_welfare` searches for the equilibrium of greatest welfare, and flags an answer that it has
+    not proved best.
     """
 
     select: Literal["first", "max_welfare"] = "first"
@@ -26,12 +27,9 @@ class Nash(Solver):
     uses_repeats = False
 
     def solve(self, payoffs: PayoffTensor, repeats: Repeats, context: Context) -> Joint:
-        if self.select == "max_welfare":
-            from psro_ro.solvers.best_nash import best_nash
-
-            return best_nash(payoffs, context.flags)
         game = normalised(payoffs)
-        return product(bimatrix_nash(game) if len(game) == 2 else traced_nash(game))
+        first = product(bimatrix_nash(game) if len(game) == 2 else traced_nash(game))
+        return first if self.select == "first" else best_nash(payoffs, first, context.flags)
 
 
 @settings

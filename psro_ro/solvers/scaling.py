@@ -30,6 +30,17 @@ def normalised(payoffs: PayoffTensor, *, jointly: bool = False) -> PayoffTensor:
     return scaled.reshape(payoffs.shape)
 
 
+def welfare_weights(payoffs: PayoffTensor) -> Floats:
+    """`[player]`: what the normalised payoffs are worth, in units of the greatest range."""
+    spans = extent(payoffs)[1]
+    return np.asarray(spans / (spans.max() or 1.0))
+
+
+def scaled_welfare(payoffs: PayoffTensor) -> Floats:
+    """`[profile]`: welfare in units of the payoff range, with rounding's differences removed."""
+    return np.round(normalised(payoffs, jointly=True).sum(axis=0).ravel(), 12)
+
+
 def is_constant_sum(game: PayoffTensor) -> bool:
     """Whether a normalised game has two players, one of whom wins what the other loses."""
     if len(game) != 2:

@@ -2,21 +2,14 @@
 
 from typing import ClassVar
 
-import numpy as np
-
 from psro_ro.arrays import Floats, Joint, PayoffTensor, product
 from psro_ro.settings import settings
 from psro_ro.solvers.base import Concept, Context, Repeats, Solver
 from psro_ro.solvers.bimatrix import bimatrix_nash
 from psro_ro.solvers.column_generation import Vertex, best_vertex
 from psro_ro.solvers.deviations import Deviations
-from psro_ro.solvers.scaling import is_constant_sum, normalised
+from psro_ro.solvers.scaling import is_constant_sum, normalised, scaled_welfare
 from psro_ro.solvers.warm_start import fingerprint, recall, remember, same_answer
-
-
-def scaled_welfare(payoffs: PayoffTensor) -> Floats:
-    """`[profile]`: welfare in units of the payoff range, with rounding's differences removed."""
-    return np.round(normalised(payoffs, jointly=True).sum(axis=0).ravel(), 12)
 
 
 def _max_welfare(

@@ -1,10 +1,10 @@
-"""What the (C)CE solvers keep from one empirical game to the next."""
+"""What solvers keep from one empirical game to the next."""
 
 import hashlib
 
 import numpy as np
 
-from psro_ro.arrays import Arrays, Floats, Ints
+from psro_ro.arrays import Arrays, Floats, Ints, Joint
 from psro_ro.solvers.deviations import Deviations
 
 
@@ -35,14 +35,21 @@ def same_answer(memory: Arrays, mark: Ints) -> Floats | None:
     return None
 
 
+def last_answer(memory: Arrays, shape: tuple[int, ...]) -> Joint | None:
+    """The last answer, with zeros for the strategies that the game has gained since."""
+    joint = memory.get("joint")
+    if joint is None or joint.ndim != len(shape) or np.greater(joint.shape, shape).any():
+        return None
+    padded = np.zeros(shape)
+    padded[tuple(map(slice, joint.shape))] = joint
+    return padded
+
+
 def recall(memory: Arrays, deviations: Deviations) -> tuple[Floats, Floats] | None:
-    """The last weights and multipliers, with zeros for what the game has gained since."""
-    if "fingerprint" not in memory or memory["coarse"] != deviations.coarse:
+    """The last `[profile]` weights and `[row]` multipliers, fitted to the game as it is now."""
+    joint = last_answer(memory, deviations.shape)
+    if joint is None or memory.get("coarse") != deviations.coarse:
         return None
-    joint = memory["joint"]
-    if joint.ndim != len(deviations.shape) or np.greater(joint.shape, deviations.shape).any():
-        return None
-    weights, multipliers = np.zeros(deviations.shape), np.zeros(deviations.rows)
-    weights[tuple(map(slice, joint.shape))] = joint
+    multipliers = np.zeros(deviations.rows)
     multipliers[deviations.find(memory["rows"])] = memory["multipliers"]
-    return weights.ravel(), multipliers
+    return joint.ravel(), multipliers
