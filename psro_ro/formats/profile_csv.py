@@ -47,8 +47,10 @@ class _Strategies:
         if not keep_order and _are_positions({name for name, _ in distinct}):
             distinct.sort(key=lambda key: int(key[0]))
         position = {key: index for index, key in enumerate(distinct)}
-        merged = np.array([position[key] for key in keys], dtype=np.int32)
-        return [name for name, _ in distinct], merged[np.frombuffer(self.chosen, np.intc)]
+        merged = np.array([position[key] for key in keys], dtype=np.min_scalar_type(len(keys)))
+        chosen = np.frombuffer(self.chosen, np.intc)
+        chosen[:] = merged[chosen]
+        return [name for name, _ in distinct], chosen
 
 
 def _are_positions(names: set[str]) -> bool:
@@ -68,7 +70,7 @@ def read_profiles(sheet: Sheet, players: int | None) -> Table:
             strategies[player].add(batch, sheet)
     if not samples[0]:
         raise InputError(f"{top}: has a header but no payoffs")
-    # Each list is emptied as it is used, which keeps memory within twice the table's.
+    # Each list is emptied as it is used, which keeps memory near twice the table's.
     names, chosen = zip(*(strategies.pop(0).finish(columns.exported) for _ in samples), strict=True)
     cells = _cells(chosen, names, sheet.source)
     del chosen
@@ -82,7 +84,7 @@ def _cells(chosen: tuple[Ints, ...], names: tuple[list[str], ...], source: str) 
     rows, profiles = len(chosen[0]), math.prod(sizes)
     # If a profile is missing, one of the first `rows + 1` is: later ones need not be told apart,
     # which keeps the memory of a very incomplete table in proportion to its file.
-    cells = np.zeros(rows, np.int32 if profiles <= rows else np.int64)
+    cells: Ints = np.zeros(rows, np.int32 if profiles <= rows else np.int64)
     for size, strategy in zip(sizes, chosen, strict=True):
         cells *= size
         cells += strategy

@@ -99,7 +99,7 @@ def _check_nesting(entry: Any, shape: list[int], where: str) -> None:
     """NumPy would read null as NaN and true as 1, and would not say which list is ragged."""
     if not shape:
         if type(entry) not in (int, float):
-            found = {list: "a list", dict: "an object"}.get(type(entry)) or json.dumps(entry)[:40]
+            found = "nested deeper" if isinstance(entry, list | dict) else json.dumps(entry)[:40]
             raise InputError(f"{where} is {found}, not a number")
     elif not isinstance(entry, list) or len(entry) != shape[0]:
         raise InputError(f"{where} is not a list of {shape[0]}, as the first at its depth is")

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog
 
+from psro_ro import solvers
 from psro_ro.errors import InputError
 from psro_ro.formats import Table, write_table
 from psro_ro.games.file import file_game
-from psro_ro.solvers import Nash
 
 
 def test_the_game_has_the_files_payoffs_and_names(saved, monkeypatch, tmp_path):
@@ -51,4 +51,23 @@ def test_the_soccer_table_solves_to_the_value_of_a_linear_program(corpus):
     value = 1 / linprog(np.ones(len(rates)), -rates.T, -np.ones(len(rates))).fun
     payoffs = file_game(path, "win_rates").table
     np.testing.assert_equal(payoffs, [rates, 1 - rates])
-    assert (payoffs[0] * Nash()(payoffs)).sum() == pytest.approx(value)
+    assert (payoffs[0] * solvers.Nash()(payoffs)).sum() == pytest.approx(value)
+
+
+CORRELATED = [rule + kind for rule in ["MW", "MG", "ME", "RMW", "RV"] for kind in ["CE", "CCE"]]
+
+
+@pytest.mark.parametrize("name", ["Nash", "Berge", *CORRELATED])
+def test_every_equilibrium_solver_solves_gambits_example_games(corpus, name):
+    solver = getattr(solvers, name)()
+    for path in sorted((corpus / "nfg").glob("*.nfg")):
+        payoffs = file_game(path).table
+        if name == "Berge" and len(payoffs) != 2:
+            continue
+        joint = solver(payoffs)
+        for player, own in enumerate(payoffs[::-1] if name == "Berge" else payoffs):
+            weights, values = (np.moveaxis(a, player, 0) for a in (joint, own))
+            # [told, played]: the payoff from playing one strategy when told another.
+            swaps = weights.reshape(len(values), -1) @ values.reshape(len(values), -1).T
+            best = swaps.sum(axis=0).max() if solver.concept == "cce" else swaps.max(axis=1).sum()
+            assert best - swaps.trace() <= 1e-7 * np.ptp(payoffs), path.name
