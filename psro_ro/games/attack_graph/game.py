@@ -1,0 +1,138 @@
+"""The attack-graph game, whose payoffs are sampled with common random numbers."""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from psro_ro.arrays import Arrays, Payoffs
+from psro_ro.errors import InputError
+from psro_ro.games.attack_graph.episodes import Batch
+from psro_ro.games.attack_graph.graph import Graph, random_graph
+from psro_ro.games.attack_graph.heuristics import heuristics
+from psro_ro.games.attack_graph.mechanics import ATTACKER, DEFENDER, lay_out
+from psro_ro.games.attack_graph.policy import Policy, Team
+from psro_ro.games.attack_graph.reader import read_graph
+from psro_ro.games.attack_graph.simulator import AttackGraphSimulator
+from psro_ro.games.base import Block, Cells, Game, Init, Measure
+from psro_ro.games.network import Network
+from psro_ro.games.simulator import EpisodeCount, sampled_cells
+from psro_ro.randomness import generator
+from psro_ro.settings import Count, PositiveCount, Probability, checked
+
+BATCH = 256
+"""Episodes of a cell that are played together, so that their arrays stay in the cache."""
+
+
+class AttackGraphGame(Game[Policy]):
+    """Player 0 defends and player 1 attacks. Each cell is the mean of `episodes` episodes."""
+
+    kind = "attack_graph"
+    players = 2
+    sampled = True
+
+    def __init__(self, graph: Graph, horizon: int, discount: float, episodes: int) -> None:
+        self.graph, self.horizon, self.discount, self.episodes = graph, horizon, discount, episodes
+        self.mechanics = lay_out(graph, horizon, discount)
+        self.heuristics = [heuristics(graph, self.mechanics, p) for p in (DEFENDER, ATTACKER)]
+        """For each player, the baseline strategies by name."""
+        # A defended goal pays no penalty, and no attack is free of its cost.
+        worst = [np.minimum(graph.penalty, graph.defence_cost).sum(), self.mechanics.costs.sum()]
+        self.lowest_payoffs = self.mechanics.weights.sum() * np.array(worst)
+
+    @property
+    def player_names(self) -> list[str]:
+        return ["defender", "attacker"]
+
+    def first_strategies(self, init: Init, rng: np.random.Generator) -> list[list[Policy]]:
+        lists = [list(own.values()) for own in self.heuristics]
+        if init in ("default", "all"):
+            return lists
+        if init == "random":
+            return [[own[rng.integers(len(own))]] for own in lists]
+        chosen = [entry if isinstance(entry, list) else [entry] for entry in init]
+        if len(chosen) != 2 or not all(chosen):
+            raise InputError("init: give heuristics for both players, as in init=[min_cut,uniform]")
+        return [[self._heuristic(p, name) for name in own] for p, own in enumerate(chosen)]
+
+    def _heuristic(self, player: int, name: int | str) -> Policy:
+        own = self.heuristics[player]
+        if name not in own:
+            raise InputError(
+                f"init: the {self.player_names[player]} has {', '.join(own)}, and not {name!r}"
+            )
+        return own[str(name)]
+
+    def payoffs(self, block: Block[Policy], seed: int = 0, measure: Measure | None = None) -> Cells:
+        return sampled_cells(self._play, block, seed, measure)
+
+    def _play(self, profile: tuple[Policy, ...], rng: np.random.Generator) -> Payoffs:
+        teams, parts = [Team([policy]) for policy in profile], []
+        for done in range(0, self.episodes, BATCH):
+            batch = Batch.start(self.mechanics, min(BATCH, self.episodes - done), rng)
+            members = np.zeros(len(batch.keys), dtype=np.int64)
+            for step in range(self.horizon):
+                defences, attacks = (team.act(members, batch, step) for team in teams)
+                batch.advance(self.mechanics, step, defences, attacks)
+            parts.append(batch.payoffs)
+        return np.concatenate(parts)
+
+    def simulator(self) -> AttackGraphSimulator:
+        return AttackGraphSimulator(self.graph, self.mechanics)
+
+    def encode(self, player: int, strategy: Policy) -> Arrays:
+        return {"name": np.array(strategy.name), **strategy.network.encode()}
+
+    def decode(self, player: int, arrays: Arrays) -> Policy:
+        network = Network.decode(arrays, self.mechanics.spaces(player))
+        return Policy(player, network, self.graph, self.mechanics, str(arrays["name"]))
+
+    def is_strategy(self, player: int, candidate: object) -> bool:
+        return (
+            isinstance(candidate, Policy)
+            and candidate.player == player
+            and candidate.mechanics.spaces(player) == self.mechanics.spaces(player)
+        )
+
+    def label(self, player: int, strategy: Policy) -> str | None:
+        return strategy.name or None
+
+    def definition(self) -> Arrays:
+        rules = {"horizon": self.horizon, "discount": self.discount, "episodes": self.episodes}
+        return {name: np.asarray(value) for name, value in (self.graph._asdict() | rules).items()}
+
+    @classmethod
+    def from_definition(cls, arrays: Arrays) -> "AttackGraphGame":
+        horizon, episodes = int(arrays["horizon"]), int(arrays["episodes"])
+        return cls(Graph.decode(arrays), horizon, float(arrays["discount"]), episodes)
+
+
+@checked
+def attack_graph_game(
+    path: str | Path | None = None,
+    *,
+    nodes: PositiveCount = 100,
+    edges: Count | None = None,
+    goals: PositiveCount | None = None,
+    and_share: Probability = 0.0,
+    seed: Count = 0,
+    horizon: Annotated[int, Field(ge=1, le=200, strict=True)] = 10,
+    discount: Probability = 0.9,
+    episodes: EpisodeCount = 512,
+) -> AttackGraphGame:
+    """The game on the graph in a JSON file or, with no `path`, on a random graph.
+
+    Args:
+        edges: By default three for each node, if there is room.
+        goals: The fewest goals, by default 16% of the nodes. Every leaf is one in any case.
+        and_share: The chance that a node with parents is an AND node.
+        seed: Of the random graph, which the run's own seed does not change.
+    """
+    if path:
+        graph = read_graph(path)
+    else:
+        edges = min(3 * nodes, nodes * (nodes - 1) // 2) if edges is None else edges
+        goals = round(0.16 * nodes) if goals is None else goals
+        graph = random_graph(nodes, edges, goals, and_share, generator(seed, "attack graph"))
+    return AttackGraphGame(graph, horizon, discount, episodes)

@@ -1,0 +1,93 @@
+"""What a learner asks of a game: many episodes at once, stepped as arrays."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator
+from itertools import product
+from typing import Annotated, Generic, NamedTuple, TypeAlias
+
+import numpy as np
+from pydantic import Field
+
+from psro_ro.arrays import Ints, Payoffs
+from psro_ro.games.base import Block, Cells, Measure, Others, S
+from psro_ro.games.network import Flags, Network, Singles, Spaces
+from psro_ro.threads import parallel_map
+
+EpisodeCount: TypeAlias = Annotated[int, Field(ge=2, le=100_000, strict=True)]
+"""Of a sampled cell. A standard error needs two."""
+
+
+class Turn(NamedTuple):
+    """The episodes in which the learner is to move, a row for each. Its arrays are not reused."""
+
+    episodes: Ints
+    """`[row]`: indices into the batch. An episode that is left out has ended."""
+    observations: Singles | Ints
+    """`[row, spaces.width]`."""
+    legal: Flags
+    """`[row, action]`."""
+    earned: Payoffs | None = None
+    """`[row, player]`: the payoffs so far, in a game that pays before the end."""
+
+
+Episodes: TypeAlias = Generator[Turn, Flags, Payoffs]
+"""A batch in play. It yields turns, is sent the chosen actions `[row, action]` of each, and
+returns the payoffs `[episode, player]` of the whole episodes."""
+
+Arena: TypeAlias = Callable[[Ints, np.random.Generator], Episodes]
+"""Starts an episode against each of the profiles `[episode, player]` that `Others.draw` gave."""
+
+
+class Simulator(ABC, Generic[S]):
+    """A game as one player meets it while the others follow fixed strategies."""
+
+    training_steps: int = 300_000
+    """The number of decisions that a response learns from, unless the user says otherwise."""
+
+    @abstractmethod
+    def spaces(self, player: int) -> Spaces:
+        """What the player sees and does."""
+
+    @abstractmethod
+    def arena(self, others: Others[S]) -> Arena:
+        """Prepare to play against `others`. Arenas share no state, so threads can each have one."""
+
+    @abstractmethod
+    def strategy(self, player: int, network: Network) -> S:
+        """The game's own form of the policy that always takes the network's greedy move."""
+
+    @abstractmethod
+    def network(self, player: int, strategy: S) -> Network | None:
+        """The network that `strategy` was made from, if any."""
+
+
+def start(arena: Arena, others: Others[S], count: int, rng: np.random.Generator) -> Episodes:
+    """`count` episodes, each against a profile drawn from `others`."""
+    profiles = others.draw(count, rng)
+    # Neighbours then share an opponent, whose arrays stay in the processor's cache.
+    return arena(profiles[np.lexsort(profiles.T)], rng)
+
+
+def play(episodes: Episodes, act: Callable[[Turn], Flags]) -> Payoffs:
+    """The payoffs `[episode, player]` when `act` makes the learner's moves."""
+    try:
+        turn = next(episodes)
+        while True:
+            turn = episodes.send(act(turn))
+    except StopIteration as end:
+        payoffs: Payoffs = end.value
+        return payoffs
+
+
+def sampled_cells(
+    run: Callable[[tuple[S, ...], np.random.Generator], Payoffs],
+    block: Block[S],
+    seed: int,
+    measure: Measure | None,
+) -> Cells:
+    """Cells from the episodes that `run` plays of a profile. Each starts from the same `seed`."""
+    played = parallel_map(
+        lambda profile: run(profile, np.random.default_rng(seed)), product(*block)
+    )
+    samples = np.stack([each if measure is None else measure(each) for each in played], axis=-1)
+    return Cells.sampled(samples.reshape(*samples.shape[:2], *map(len, block)))

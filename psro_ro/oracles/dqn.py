@@ -1,0 +1,95 @@
+"""Deep Q-learning (Mnih et al. 2015), with a dueling head and multi-step targets."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from psro_ro.arrays import Floats
+from psro_ro.games.network import Flags, Singles, greedy
+from psro_ro.oracles.experience import Experience
+from psro_ro.oracles.exploration import chances
+from psro_ro.oracles.learner import Agent, Learner, Rows
+from psro_ro.oracles.model import Model
+from psro_ro.settings import Positive, Probability, settings
+
+FINAL_TEMPERATURE = 0.3
+"""As a share of the first."""
+
+
+@settings
+class DQN(Learner):
+    """Q is the state's value plus the advantages of the chosen actions, be they one or a set.
+
+    Advantages are centred on the exploring policy, so that they need not explain the value.
+    """
+
+    replay: Rows = 8192
+    """How many of the latest decisions are kept to learn from."""
+    reuse: Positive = 1.0
+    """How often a decision is drawn from the replay buffer, on average."""
+    trace: Probability = 0.5
+    """The lambda of Q(lambda); 0 gives one-step targets."""
+    temperature: Positive = 0.1
+    """Of the softmax that explores, in standard deviations of the objective."""
+    epsilon: Probability = 0.1
+    """The share of choices made uniformly at random. It falls to zero."""
+
+    def agent(self, model: Model, rng: np.random.Generator) -> Agent:
+        return _Agent(self, model, rng)
+
+
+class _Agent(Agent):
+    """A score is an advantage divided by the temperature, which keeps scores near 1 in size."""
+
+    def __init__(self, options: DQN, model: Model, rng: np.random.Generator) -> None:
+        self.options, self.model, self.rng = options, model, rng
+        self.buffer, self.sets = _ReplayBuffer(options.replay), model.spaces.sets
+        share = model.spaces.element_share
+        self.temperature, self.epsilon = options.temperature * share, options.epsilon * share
+
+    def policy(self, scores: Singles, legal: Flags, remaining: float) -> Singles:
+        cooling = FINAL_TEMPERATURE + (1 - FINAL_TEMPERATURE) * remaining
+        return chances(scores, legal, self.sets, cooling, self.epsilon * remaining)
+
+    def learn(self, experience: Experience, rewards: Floats, remaining: float) -> None:
+        options, model = self.options, self.model
+        surprises = experience.choices - experience.chances
+        self.buffer.add(experience.observations, surprises, self._targets(experience, rewards))
+        for _ in range(max(1, round(options.reuse * len(rewards) / options.batch_size))):
+            observations, surprises, targets = self.buffer.draw(options.batch_size, self.rng)
+            values, scores = model(observations)
+            q = values + self.temperature * (scores * model.tensor(surprises)).sum(dim=1)
+            loss = (q - model.tensor(targets)).square().mean()
+            model.descend(loss, options.learning_rate * remaining)
+
+    def _targets(self, experience: Experience, rewards: Floats) -> Singles:
+        """The network that played a batch is its target network, so targets are computed once."""
+        best = greedy(experience.scores, experience.legal, self.sets)
+        taken, onward = (
+            experience.values
+            + self.temperature * np.vecdot(experience.scores, choices - experience.chances)
+            for choices in (experience.choices, best)
+        )
+        return taken + experience.advantages(rewards, taken, onward, self.options.trace)
+
+
+class _ReplayBuffer:
+    """The latest rows of some arrays."""
+
+    def __init__(self, capacity: int) -> None:
+        self._capacity, self._added = capacity, 0
+        self._columns: list[NDArray[Any]] = []
+
+    def add(self, *columns: NDArray[Any]) -> None:
+        if not self._columns:
+            self._columns = [np.empty((self._capacity, *c.shape[1:]), c.dtype) for c in columns]
+        count = min(len(columns[0]), self._capacity)
+        slots = (self._added + np.arange(count)) % self._capacity
+        for kept, column in zip(self._columns, columns, strict=True):
+            kept[slots] = column[-count:]
+        self._added += count
+
+    def draw(self, count: int, rng: np.random.Generator) -> list[NDArray[Any]]:
+        slots = rng.integers(min(self._added, self._capacity), size=count)
+        return [column.take(slots, axis=0) for column in self._columns]

@@ -1,0 +1,108 @@
+"""The training loop of the learned oracles: play a batch of episodes, learn from it, repeat."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import field
+from functools import partial
+from typing import Annotated, Any, Literal, TypeAlias
+
+import numpy as np
+from pydantic import Field
+
+from psro_ro.arrays import Floats
+from psro_ro.games.base import Game, S
+from psro_ro.games.network import Flags, Network, Singles
+from psro_ro.games.simulator import Simulator, start
+from psro_ro.oracles.base import Oracle, Request, Training
+from psro_ro.oracles.experience import Experience, Rewards, collect
+from psro_ro.oracles.model import Model, find_device, one_torch_thread, random_network
+from psro_ro.settings import Positive, PositiveCount, settings
+from psro_ro.threads import parallel_map
+
+Rows: TypeAlias = Annotated[int, Field(ge=1, le=2**20, strict=True)]
+Width: TypeAlias = Annotated[int, Field(ge=1, le=4096, strict=True)]
+
+CURVE_POINTS = 25
+FEWEST_EPISODES = 64
+"""In a batch, however long they are."""
+
+
+class Agent(ABC):
+    """One response in training. `remaining` falls from 1 to 0 as training goes on."""
+
+    @abstractmethod
+    def policy(self, scores: Singles, legal: Flags, remaining: float) -> Singles:
+        """`[row, action]`: the chance of trying each action."""
+
+    @abstractmethod
+    def learn(self, experience: Experience, rewards: Floats, remaining: float) -> None:
+        """Update the model from a batch that it has just played."""
+
+
+@settings
+class Learner(Oracle):
+    """An oracle that trains a network in the game's simulator, and returns its greedy policy."""
+
+    steps: Literal["auto"] | PositiveCount = "auto"
+    """The decisions that a response learns from; `auto` is the simulator's own figure."""
+    hidden: Annotated[list[Width], Field(max_length=16)] = field(default_factory=lambda: [64, 64])
+    learning_rate: Positive = 0.005
+    """At the start. It falls to zero in a straight line."""
+    rollout: Rows = 2048
+    """About how many decisions are played between updates."""
+    batch_size: Rows = 512
+    warm_start: bool = False
+    """Start from the weights of the player's latest learned strategy."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+
+    @abstractmethod
+    def agent(self, model: Model, rng: np.random.Generator) -> Agent:
+        """The algorithm, about to train `model`."""
+
+    def check(self, game: Game[Any]) -> None:
+        find_device(self.device)
+        game.simulator()
+
+    def respond(self, game: Game[S], request: Request[S]) -> S:
+        with one_torch_thread():
+            return self._train(game.simulator(), request)
+
+    def respond_to_all(self, game: Game[S], requests: Sequence[Request[S]]) -> list[S]:
+        with one_torch_thread():
+            return parallel_map(partial(self.respond, game), requests)
+
+    def _train(self, simulator: Simulator[S], request: Request[S]) -> S:
+        others, rng, player = request.others, request.rng, request.others.player
+        first = self._first_network(simulator, request)
+        model = Model(first, simulator.spaces(player), find_device(self.device))
+        agent, arena, rewards = (
+            self.agent(model, rng),
+            simulator.arena(others),
+            Rewards(request.goal),
+        )
+        steps = simulator.training_steps if self.steps == "auto" else self.steps
+        played = done = reported = 0
+        recent = []
+        while done < steps:
+            count = max(FEWEST_EPISODES, self.rollout * played // max(done, 1))
+            remaining = 1 - done / steps
+            policy = partial(agent.policy, remaining=remaining)
+            experience, returns = collect(start(arena, others, count, rng), model, policy, rng)
+            if experience is not None:
+                agent.learn(experience, rewards(experience, returns), remaining)
+            played += count
+            done += max(count, 0 if experience is None else len(experience.episodes))
+            recent.append(returns)
+            if (point := CURVE_POINTS * done // steps) > reported:
+                value = rewards.value(np.concatenate(recent))
+                request.report(Training(player, min(done / steps, 1.0), played, value))
+                reported, recent = point, []
+        return simulator.strategy(player, model.network())
+
+    def _first_network(self, simulator: Simulator[S], request: Request[S]) -> Network:
+        player = request.others.player
+        for strategy in reversed(request.population if self.warm_start else ()):
+            network = simulator.network(player, strategy)
+            if network is not None and network.sizes[1:-1].tolist() == self.hidden:
+                return network
+        return random_network(simulator.spaces(player), self.hidden, request.rng)

@@ -1,0 +1,123 @@
+"""The network that both learners train, with its optimiser."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.optim.adam import adam
+
+from psro_ro.arrays import Ints
+from psro_ro.errors import InputError, PsroError
+from psro_ro.games.network import Network, Singles, Spaces
+
+
+class DivergenceError(PsroError):
+    """Training gave a number that is not finite."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "training diverged: the loss is NaN or infinite. Try a lower oracle.learning_rate"
+        )
+
+
+def find_device(name: str) -> torch.device:
+    if name != "cpu" and torch.cuda.is_available():
+        return torch.device("cuda")
+    if name == "cuda":
+        raise InputError("oracle.device: torch finds no CUDA GPU here; use cpu or auto")
+    return torch.device("cpu")
+
+
+@contextmanager
+def one_torch_thread() -> Iterator[None]:
+    """Sums split over threads round differently, and networks this small gain nothing by it."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def random_network(spaces: Spaces, hidden: Sequence[int], rng: np.random.Generator) -> Network:
+    """He initialisation, with a last layer so small that no action starts out preferred."""
+    sizes = [spaces.features, *hidden, spaces.outputs]
+    spreads = [np.sqrt(2 / inputs) for inputs in sizes[:-1]]
+    if spaces.indexed:
+        spreads[0] = 0.3
+    spreads[-1] *= 0.01
+    parts = []
+    for (inputs, outputs), spread in zip(pairwise(sizes), spreads, strict=True):
+        parts += [rng.normal(0, spread, inputs * outputs), np.zeros(outputs)]
+    return Network(np.array(sizes), np.concatenate(parts, dtype=np.float32))
+
+
+class Model:
+    """A `Network` in torch. It draws nothing, so torch's global generator is left alone."""
+
+    def __init__(self, network: Network, spaces: Spaces, device: torch.device) -> None:
+        self.spaces, self._sizes, self._device = spaces, network.sizes, device
+        shapes = [s for n, m in pairwise(network.sizes.tolist()) for s in ((n, m), (m,))]
+        parts = self.tensor(network.parameters).split([int(np.prod(s)) for s in shapes])
+        self._parameters = [
+            part.reshape(shape).clone().requires_grad_()
+            for part, shape in zip(parts, shapes, strict=True)
+        ]
+        self._moments = [[torch.zeros_like(p) for p in self._parameters] for _ in range(2)]
+        self._counts = [torch.zeros((), dtype=torch.float32, device=device) for _ in shapes]
+
+    def tensor(self, array: NDArray[Any]) -> Tensor:
+        return torch.from_numpy(array).to(self._device)
+
+    def __call__(self, observations: Singles | Ints) -> tuple[Tensor, Tensor]:
+        """The values `[row]` and the scores `[row, action]`."""
+        spaces, rows = self.spaces, self.tensor(observations)
+        weights, biases = self._parameters[:2]
+        if not spaces.indexed:
+            outputs = self._upper_layers(torch.addmm(biases, rows[:, : spaces.features], weights))
+        elif spaces.features < len(rows):  # each index once is then less work than each row
+            outputs = self._upper_layers(weights + biases).index_select(0, rows[:, 0])
+        else:
+            outputs = self._upper_layers(weights.index_select(0, rows[:, 0]) + biases)
+        values, *trait_weights, scores = outputs.split(
+            [1] * (1 + spaces.traits) + [spaces.actions], 1
+        )
+        for trait, weight in enumerate(trait_weights):
+            block = rows.narrow(1, spaces.features + trait * spaces.actions, spaces.actions)
+            scores = torch.addcmul(scores, weight, block)
+        return values.squeeze(1), scores
+
+    def _upper_layers(self, sums: Tensor) -> Tensor:
+        for weights, biases in zip(self._parameters[2::2], self._parameters[3::2], strict=True):
+            sums = torch.addmm(biases, sums.relu_(), weights)
+        return sums
+
+    def predict(self, observations: Singles | Ints) -> tuple[Singles, Singles]:
+        """The values and the scores, for acting."""
+        with torch.no_grad():
+            values, scores = self(observations)
+        return values.cpu().numpy(), scores.cpu().numpy()
+
+    def descend(self, loss: Tensor, learning_rate: float) -> None:
+        """One step of Adam. The function, since the class spends seconds importing a compiler."""
+        if not np.isfinite(loss.item()):
+            raise DivergenceError
+        gradients = list(torch.autograd.grad(loss, self._parameters))
+        first, second = self._moments
+        with torch.no_grad():
+            adam(
+                self._parameters, gradients, first, second, [], self._counts,
+                fused=True, amsgrad=False, maximize=False,
+                beta1=0.9, beta2=0.99, lr=learning_rate, weight_decay=0.0, eps=1e-8,
+            )  # fmt: skip
+
+    def network(self) -> Network:
+        flat = torch.cat([part.detach().ravel() for part in self._parameters]).cpu().numpy()
+        if not np.isfinite(flat).all():
+            raise DivergenceError
+        return Network(self._sizes, flat)
