@@ -16,3 +16,9 @@ def kernel(function: F) -> F:
 def inlined(function: F) -> F:
     """A small helper of kernels, compiled into each caller."""
     return cast(F, numba.njit(inline="always", error_model="numpy")(function))
+
+
+def borrowing_kernel(function: F) -> F:
+    """A kernel that allocates nothing, and so need not count references to its many arrays."""
+    options: dict[str, Any] = {"_nrt": False}
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))

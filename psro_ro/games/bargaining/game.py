@@ -1,0 +1,108 @@
+"""The bargaining game as the loop sees it."""
+
+from collections.abc import Hashable, Sequence
+from itertools import product
+from typing import Any, Self
+
+import numpy as np
+
+from psro_ro.arrays import Arrays, Floats, Ints, Reward
+from psro_ro.errors import InputError
+from psro_ro.games.bargaining import storage
+from psro_ro.games.bargaining.deals import make_deals
+from psro_ro.games.bargaining.response import Responder
+from psro_ro.games.bargaining.strategy import BargainingStrategy, play
+from psro_ro.games.base import Block, Cells, Game, Init, Measure, Others, Rules
+from psro_ro.threads import parallel_map
+
+
+class BargainingGame(Game[BargainingStrategy]):
+    """Two players take turns to offer a split of a pool, whose worth to each is private.
+
+    `instances` is `[instance, 3, item]`: the pool and each player's values. `disagreement` has
+    each player's equally likely payoffs for no deal.
+    """
+
+    kind = "bargaining"
+    tie_rules = ("larger", "smaller")
+    players = 2
+
+    def __init__(
+        self,
+        instances: Ints,
+        probabilities: Floats,
+        disagreement: Sequence[Sequence[float]],
+        horizon: int,
+        discount: float,
+    ) -> None:
+        draws = [np.asarray(own, dtype=float) for own in disagreement]
+        self.deals = make_deals(instances, probabilities, draws, horizon, discount)
+        self.lowest_payoffs = np.array([min(0.0, own.min()) for own in draws])
+        self.first_best = self.deals.first_best()
+        self._responder = Responder(self.deals)
+        self._definition = {
+            "instances": instances.astype(np.min_scalar_type(instances.max())),
+            "probabilities": probabilities,
+            "disagreement_0": draws[0],
+            "disagreement_1": draws[1],
+            "horizon": np.asarray(horizon),
+            "discount": np.asarray(discount),
+        }
+
+    def definition(self) -> Arrays:
+        return self._definition
+
+    @classmethod
+    def from_definition(cls, arrays: Arrays) -> Self:
+        return cls(
+            arrays["instances"].astype(np.int64),
+            arrays["probabilities"],
+            [arrays["disagreement_0"].tolist(), arrays["disagreement_1"].tolist()],
+            int(arrays["horizon"]),
+            float(arrays["discount"]),
+        )
+
+    def first_strategies(
+        self, init: Init, rng: np.random.Generator
+    ) -> list[list[BargainingStrategy]]:
+        if init not in ("default", "random"):
+            raise InputError("init: bargaining starts from random strategies; use init=random")
+        return [[BargainingStrategy.random(self.deals, player, rng)] for player in range(2)]
+
+    def payoffs(
+        self, block: Block[BargainingStrategy], seed: int = 0, measure: Measure | None = None
+    ) -> Cells:
+        def cell(pair: Sequence[BargainingStrategy]) -> Floats:
+            payoffs = play(*pair)
+            return self.deals.probabilities @ (payoffs if measure is None else measure(payoffs))
+
+        cells = np.array(parallel_map(cell, product(*block)))
+        return Cells(cells.T.reshape(-1, *map(len, block)))
+
+    def why_not_exact(self) -> str | None:
+        return self._responder.why_too_large()
+
+    def best_response(
+        self, others: Others[BargainingStrategy], reward: Reward, rules: Rules
+    ) -> BargainingStrategy:
+        return self._responder.respond(others, reward, rules)
+
+    def best_value(self, others: Others[BargainingStrategy], reward: Reward) -> float:
+        return self._responder.value(others, reward)
+
+    def simulator(self) -> Any:
+        from psro_ro.games.bargaining.simulator import BargainingSimulator
+
+        return BargainingSimulator(self)
+
+    def is_strategy(self, player: int, candidate: object) -> bool:
+        return isinstance(candidate, BargainingStrategy) and candidate.player == player
+
+    def key(self, player: int, strategy: BargainingStrategy) -> Hashable:
+        return strategy.digest
+
+    def encode(self, player: int, strategy: BargainingStrategy) -> Arrays:
+        return storage.encode(strategy)
+
+    def decode(self, player: int, arrays: Arrays) -> BargainingStrategy:
+        return storage.decode(self.deals, player, arrays)

@@ -1,0 +1,195 @@
+"""A pure bargaining strategy: an automaton for every pool."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+
+from psro_ro.arrays import Arrays, Floats, Ints
+from psro_ro.compiled import kernel
+from psro_ro.errors import InputError
+from psro_ro.games.bargaining.automaton import (
+    ACCEPT,
+    OFFER_BITS,
+    OFFER_MASK,
+    REJECT,
+    Automaton,
+    Int32s,
+    minimised,
+    node_of,
+    offer_of,
+)
+from psro_ro.games.bargaining.deals import Deals
+
+RANDOM_ACCEPTANCE = 0.1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BargainingStrategy:
+    """What one player does after any history, for each of their private types."""
+
+    deals: Deals
+    player: int
+    moves: Int32s
+    """`[node, offer]`, pool after pool. Node numbers start again in each pool."""
+    rounds: Int32s
+    openings: Int32s
+    starts: Ints
+    """`[pool + 1]`: where each pool's nodes begin."""
+    attachments: Arrays = field(default_factory=dict)
+    """Stored with the strategy, such as the network that it was made from."""
+
+    @classmethod
+    def of(cls, deals: Deals, player: int, pools: Sequence[Automaton]) -> Self:
+        """From a minimised automaton for each pool."""
+        starts = np.cumsum([0, *(len(pool.rounds) for pool in pools)])
+        moves = np.full((starts[-1], deals.shares.shape[1]), REJECT, dtype=np.int32)
+        for start, pool in zip(starts, pools, strict=False):
+            moves[start : start + len(pool.moves), : pool.moves.shape[1]] = pool.moves
+        rounds = np.concatenate([pool.rounds for pool in pools])
+        openings = np.concatenate([pool.openings for pool in pools])
+        return cls(deals, player, moves, rounds, openings, starts)
+
+    @classmethod
+    def reactive(cls, deals: Deals, player: int, first_offers: Ints, replies: Ints) -> Self:
+        """The strategy that looks only at the round and the standing offer.
+
+        `replies[type, turn, offer]` is a counter-offer or `ACCEPT`; its turns are the rounds
+        `range(1 - player, horizon, 2)`. In the last round a counter-offer means refusal. The
+        second player's `first_offers[type]` are ignored.
+        """
+        listened = np.arange(1 - player, deals.horizon + 1, 2)
+        pools = []
+        for pool, count in enumerate(deals.offer_counts):
+            own = deals.types[player].of(pool)
+            chosen = replies[own, :, :count]
+            nodes = np.arange(len(chosen) * len(listened)).reshape(len(chosen), -1)
+            moves = np.full((*nodes.shape, count), REJECT)
+            moves[:, :-1] = chosen[:, : len(listened) - 1] | (nodes[:, 1:, None] << OFFER_BITS)
+            moves[:, : chosen.shape[1]][chosen == ACCEPT] = ACCEPT
+            openings = (count - 1 if player else first_offers[own]) | (nodes[:, 0] << OFFER_BITS)
+            parts = moves.reshape(-1, count), np.tile(listened, len(chosen)), openings
+            pools.append(minimised(Automaton(*(part.astype(np.int32) for part in parts))))
+        return cls.of(deals, player, pools)
+
+    @classmethod
+    def random(cls, deals: Deals, player: int, rng: np.random.Generator) -> Self:
+        """For each type and round, a random offer and a random tenth of offers to accept."""
+        counts = deals.offer_counts[deals.types[player].pool]
+        turns = len(range(1 - player, deals.horizon, 2))
+        offers = rng.integers(counts[:, None], size=(len(counts), turns + 1))
+        accepted = rng.random((len(counts), turns, counts.max())) < RANDOM_ACCEPTANCE
+        replies = np.where(accepted, ACCEPT, offers[:, 1:, None])
+        return cls.reactive(deals, player, offers[:, 0], replies)
+
+    def automaton(self, pool: int) -> Automaton:
+        nodes = slice(self.starts[pool], self.starts[pool + 1])
+        moves = self.moves[nodes, : self.deals.offer_counts[pool]]
+        openings = self.openings[self.deals.types[self.player].of(pool)]
+        return Automaton(moves, self.rounds[nodes], openings)
+
+    @cached_property
+    def digest(self) -> bytes:
+        """Equal for strategies that play alike."""
+        digest = hashlib.sha256(self.moves.data)
+        digest.update(self.openings.data)
+        return digest.digest()
+
+    def __repr__(self) -> str:
+        return f"<bargaining strategy of player {self.player}, {len(self.rounds):,} nodes>"
+
+    def act(
+        self,
+        pool: Sequence[int],
+        values: Sequence[int],
+        disagreement: float = 0.0,
+        offers: Sequence[Sequence[int]] = (),
+    ) -> Literal["accept", "reject"] | tuple[int, ...]:
+        """The move after `offers`, each the quantities its proposer keeps, the first player's first.
+
+        Only the other player's offers are looked at, and one that it would have accepted is
+        passed over. `"reject"` is the refusal of the last offer.
+        """
+        own, horizon = self._type(pool, values, disagreement), self.deals.horizon
+        if len(offers) % 2 != self.player or len(offers) > horizon:
+            raise InputError(f"offers: player {self.player} has no move after {len(offers)} offers")
+        indices = [_offer_index(pool, offer) for offer in offers]
+        where = self.deals.types[self.player].pool[own]
+        standing = reply = int(self.openings[own])
+        for offer in indices[1 - self.player :: 2]:
+            reply = int(self.moves[self.starts[where] + (standing >> OFFER_BITS), offer])
+            standing = reply if reply >= 0 else standing
+        if reply == ACCEPT:
+            return "accept"
+        if len(offers) == horizon:
+            return "reject"
+        return tuple(self.deals.shares[where, standing & OFFER_MASK].tolist())
+
+    def _type(self, pool: Sequence[int], values: Sequence[int], disagreement: float) -> int:
+        own = self._type_indices.get((tuple(pool), tuple(values), disagreement))
+        if own is None:
+            raise InputError(
+                f"player {self.player} is never dealt the pool {tuple(pool)} with values "
+                f"{tuple(values)} and disagreement value {disagreement}"
+            )
+        return own
+
+    @cached_property
+    def _type_indices(self) -> dict[tuple[tuple[int, ...], tuple[int, ...], float], int]:
+        types = self.deals.types[self.player]
+        pools, values = self.deals.pools[types.pool].tolist(), types.values.tolist()
+        keys = zip(map(tuple, pools), map(tuple, values), types.disagreement.tolist(), strict=True)
+        return {key: index for index, key in enumerate(keys)}
+
+
+def _offer_index(pool: Sequence[int], offer: Sequence[int]) -> int:
+    try:
+        return int(np.ravel_multi_index(tuple(offer), np.add(pool, 1)))
+    except (TypeError, ValueError):
+        raise InputError(f"offers: {offer!r} is not a part of the pool {tuple(pool)}") from None
+
+
+def play(first: BargainingStrategy, second: BargainingStrategy) -> Floats:
+    """`[deal, player]`: what each deal pays when the two meet."""
+    deals = first.deals
+    sides = tuple(
+        (own.moves, own.openings, own.starts, types.worth, types.disagreement)
+        for own, types in zip((first, second), deals.types, strict=True)
+    )
+    discounts = deals.discount ** np.arange(deals.horizon)
+    return _play(sides[0], sides[1], deals.starts, deals.pairs, deals.offer_counts, discounts)
+
+
+Side = tuple[Int32s, Int32s, Ints, Floats, Floats]
+
+
+@kernel
+def _play(
+    first: Side, second: Side, starts: Ints, pairs: Ints, offer_counts: Ints, discounts: Floats
+) -> Floats:
+    moves_0, openings_0, nodes_0, worth_0, disagreement_0 = first
+    moves_1, openings_1, nodes_1, worth_1, disagreement_1 = second
+    payoffs = np.empty((len(pairs), 2))
+    for pool, offers in enumerate(offer_counts):
+        for deal in range(starts[pool], starts[pool + 1]):
+            i, j = pairs[deal, 0], pairs[deal, 1]
+            move_0, move_1, turn, share_0 = openings_0[i], openings_1[j], 0, 0
+            while True:
+                share_0 = offer_of(move_0)
+                move_1 = moves_1[nodes_1[pool] + node_of(move_1), share_0]
+                if move_1 < 0:
+                    break
+                share_0, turn = offers - 1 - offer_of(move_1), turn + 1
+                move_0 = moves_0[nodes_0[pool] + node_of(move_0), offer_of(move_1)]
+                if move_0 < 0:
+                    break
+                turn += 1
+            if min(move_0, move_1) == ACCEPT:
+                payoffs[deal, 0] = discounts[turn] * worth_0[i, share_0]
+                payoffs[deal, 1] = discounts[turn] * worth_1[j, offers - 1 - share_0]
+            else:
+                payoffs[deal, 0], payoffs[deal, 1] = disagreement_0[i], disagreement_1[j]
+    return payoffs
