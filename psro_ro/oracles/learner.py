@@ -64,12 +64,11 @@ class Learner(Oracle):
         game.simulator()
 
     def respond(self, game: Game[S], request: Request[S]) -> S:
-        with one_torch_thread():
-            return self._train(game.simulator(), request)
+        return self.respond_to_all(game, [request])[0]
 
     def respond_to_all(self, game: Game[S], requests: Sequence[Request[S]]) -> list[S]:
         with one_torch_thread():
-            return parallel_map(partial(self.respond, game), requests)
+            return parallel_map(partial(self._train, game.simulator()), requests)
 
     def _train(self, simulator: Simulator[S], request: Request[S]) -> S:
         others, rng, player = request.others, request.rng, request.others.player
