@@ -1,5 +1,5 @@
 # Kuhn poker for two or more players, from OpenSpiel
 _target_: psro_ro.games.openspiel_game
 name: kuhn_poker
-players: 2 # exact with up to 10
+players: 2 # exact with up to 6
 params: null # further OpenSpiel parameters

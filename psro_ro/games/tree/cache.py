@@ -49,7 +49,8 @@ def cache_path(game: SpielGame) -> Path:
     """By game string, OpenSpiel version, and the content of any file that the game reads."""
     key = hashlib.sha256(f"{LAYOUT_VERSION} {pyspiel.__version__} {game}".encode())
     for value in _values(game.get_parameters()):
-        if isinstance(value, str) and os.path.isfile(value):  # noqa: PTH113, which never raises
+        key.update(repr(value).encode())  # the game string rounds its numbers
+        if isinstance(value, str) and os.path.isfile(value):  # noqa: PTH113 (never raises)
             key.update(Path(value).read_bytes())
     folder = os.environ.get("PSRO_RO_CACHE") or platformdirs.user_cache_dir("psro_ro")
     return Path(folder, "trees", f"{game.get_type().short_name}-{key.hexdigest()[:24]}.npz")

@@ -1,14 +1,15 @@
 """Any OpenSpiel game by name: exact where that is possible, else sampled."""
 
 import importlib
-from typing import Any
+from typing import Any, cast
 
 import pyspiel
 
 from psro_ro.errors import InputError
 from psro_ro.games import tree
 from psro_ro.games.base import Game
-from psro_ro.games.tree.spiel import load
+from psro_ro.games.tree.cache import cached_tree
+from psro_ro.games.tree.spiel import SpielGame, load
 from psro_ro.games.tree.walk import NotCompilable, TooLarge
 from psro_ro.settings import PositiveCount, checked
 
@@ -28,16 +29,21 @@ def openspiel_game(
             raise InputError("game.params: its players differ from game.players; set only that")
         parameters = parameters | {"players": players}
     game = load(name, parameters)
-    kind = game.get_type()
-    if kind.dynamics == pyspiel.GameType.Dynamics.MEAN_FIELD:
-        raise InputError(f"game.name: {name} is a mean-field game, and PSRO needs single players")
+    if game.get_type().dynamics == pyspiel.GameType.Dynamics.MEAN_FIELD:
+        raise InputError(f"game.name={name}: the game is mean-field, and PSRO needs single players")
     try:
-        return tree.TreeGame(game)
+        compiled = cached_tree(game)
     except NotCompilable as cause:
-        reason = f"{name} {cause}, so it has no exact responses"
-        remedy = "smaller game.params, or " if isinstance(cause, TooLarge) else ""
+        return _sampled(game, f"game.name={name}: {cause}", isinstance(cause, TooLarge))
+    return tree.TreeGame(game, compiled)
+
+
+def _sampled(game: SpielGame, reason: str, too_large: bool) -> Game[Any]:
+    kind = game.get_type()
     if not (kind.provides_information_state_tensor or kind.provides_observation_tensor):
-        raise InputError(f"game.name: {reason}; nor has it the tensors that a learner needs")
-    sampled = importlib.import_module("psro_ro.games.tree.sampled").SampledOpenSpielGame
-    playable: Game[Any] = sampled(game, f"{reason}: use {remedy}oracle=dqn or oracle=ppo")
-    return playable
+        remedy = ": use smaller game.params" if too_large else ""
+        raise InputError(f"{reason}, and has no tensors for a learner either{remedy}")
+    remedy = "smaller game.params, " if too_large else ""
+    advice = f"{reason}, so it has no exact responses: use {remedy}oracle=dqn or oracle=ppo"
+    module = importlib.import_module("psro_ro.games.tree.sampled")
+    return cast(Game[Any], module.SampledOpenSpielGame(game, advice))

@@ -15,22 +15,26 @@ from psro_ro.games.base import Block, Cells, Game, Init, Measure, Others, Rules
 from psro_ro.games.tree.cache import cached_tree
 from psro_ro.games.tree.cells import expectations
 from psro_ro.games.tree.convention import Convention
-from psro_ro.games.tree.layout import CHANCE, TERMINAL, Nodes
+from psro_ro.games.tree.layout import CHANCE, TERMINAL, Nodes, Tree
 from psro_ro.games.tree.response import Responder
 from psro_ro.games.tree.spiel import SpielGame, SpielPolicy, load, one_line_errors
 from psro_ro.games.tree.strategy import TreeStrategy, tabular_policy
+from psro_ro.games.tree.walk import compile_tree
 
 
 class TreeGame(Game[TreeStrategy]):
-    """A compiled OpenSpiel game, as `openspiel_game` gives it."""
+    """A turn-based `pyspiel.Game`, compiled here unless its `tree` is given.
+
+    `openspiel_game` gives one by name, with the tree from the cache.
+    """
 
     kind = "tree"
     tie_rules = ("random", "first", "random_cooperative")
 
-    def __init__(self, openspiel: SpielGame) -> None:
+    def __init__(self, openspiel: SpielGame, tree: Tree | None = None) -> None:
         self.openspiel = openspiel
         """The `pyspiel.Game` that policies are for. Simultaneous moves are made in turn."""
-        self.tree = cached_tree(openspiel)
+        self.tree = tree or compile_tree(openspiel)
         self.players = len(self.tree.states)
         self.lowest_payoffs = self.tree.outcomes.min(axis=0)
         self.first_best = float(_planned_welfare(self.tree.nodes, self.tree.outcomes.sum(axis=1)))
@@ -126,7 +130,8 @@ class TreeGame(Game[TreeStrategy]):
 
     @classmethod
     def from_definition(cls, arrays: Arrays) -> "TreeGame":
-        game = cls(load(str(arrays["game"]), {}))
+        openspiel = load(str(arrays["game"]), {})
+        game = cls(openspiel, cached_tree(openspiel))
         if game.tree.digest() != str(arrays["digest"]):
             raise InputError(
                 f"{arrays['game']} is no longer the game of this run: OpenSpiel, or a file that "

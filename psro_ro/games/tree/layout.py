@@ -19,7 +19,7 @@ class Nodes(NamedTuple):
     """`[node]` arrays. Node 0 is the root, and children stand together, after their parent."""
 
     mover: Ints
-    index: Ints
+    index: Ints  # type: ignore[assignment]
     """The mover's information state, or at a terminal node the row of `Tree.outcomes`."""
     first_child: Ints
     children: Ints

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import pyspiel
@@ -49,6 +50,8 @@ def _typed(parameters: Mapping[str, Any]) -> dict[str, Any]:
             value = float(value)
         elif type(value) is int and not -(2**31) <= value < 2**31:
             raise InputError(f"game.params: {key}={value} does not fit OpenSpiel's 32-bit integers")
+        elif key.endswith(("filename", "_file")) and value and not Path(str(value)).is_file():
+            raise InputError(f"game.params: {key}={value} is not a file")
         elif not isinstance(value, int | float | str):
             raise InputError(f"game.params: {key}={value!r:.60} is not a number, text or a game")
         typed[key] = value
@@ -87,7 +90,7 @@ def one_line_errors(subject: str) -> Iterator[None]:
 
 @contextmanager
 def _held_stderr() -> Iterator[None]:
-    """What is written meanwhile is passed on afterwards, unless there was an error."""
+    """What is written meanwhile is passed on, each line once, unless there was an error."""
     sys.stderr.flush()
     with tempfile.TemporaryFile() as held:
         original = os.dup(_STDERR)
@@ -98,4 +101,5 @@ def _held_stderr() -> Iterator[None]:
             os.dup2(original, _STDERR)
             os.close(original)
         held.seek(0)
-        sys.stderr.write(held.read().decode(errors="replace"))
+        lines = held.read().decode(errors="replace").splitlines(keepends=True)
+        sys.stderr.writelines(dict.fromkeys(lines))

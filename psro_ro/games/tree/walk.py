@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 
 class NotCompilable(PsroError):
-    """Why a game has no exact tree, as words that follow its name."""
+    """Why a game has no exact tree."""
 
 
 class TooLarge(NotCompilable):
@@ -35,10 +35,12 @@ class TooLarge(NotCompilable):
 def compile_tree(game: SpielGame) -> Tree:
     """The arrays of a turn-based game. Raises `NotCompilable` with the reason if it has none."""
     kind = game.get_type()
+    if kind.dynamics != pyspiel.GameType.Dynamics.SEQUENTIAL:
+        raise NotCompilable("the game is not turn-based: see pyspiel.convert_to_turn_based")
     if kind.chance_mode == pyspiel.GameType.ChanceMode.SAMPLED_STOCHASTIC:
-        raise NotCompilable("samples its chance moves instead of listing them")
+        raise NotCompilable("the game samples its chance moves instead of listing them")
     if not kind.provides_information_state_string:
-        raise NotCompilable("has no information states")
+        raise NotCompilable("the game has no information states")
     with one_line_errors(str(game)):
         # The margin is for the estimate's error; the walk itself enforces the limit.
         size = estimated_nodes(game, enough=1.5 * MAX_NODES)
@@ -67,7 +69,7 @@ def estimated_nodes(game: SpielGame, enough: float) -> float:
 
 
 def _too_many_nodes() -> TooLarge:
-    return TooLarge(f"has more than the {MAX_NODES:,} nodes that can be compiled")
+    return TooLarge(f"the game has more than the {MAX_NODES:,} nodes that can be compiled")
 
 
 class _States:
@@ -86,13 +88,13 @@ class _States:
             self._add(name, parent, legal, node)
         elif self.parents[state] != parent:
             raise NotCompilable(
-                f"has imperfect recall (player {self.player} forgets their own moves or "
+                f"the game has imperfect recall (player {self.player} forgets their own moves or "
                 f"knowledge at the information state {name!r:.60})"
             )
         elif self.actions[self.starts[state] : self.starts[state + 1]] != legal:
             raise NotCompilable(
-                f"gives player {self.player} different legal actions within the information "
-                f"state {name!r:.60}"
+                f"the game gives player {self.player} different legal actions within the "
+                f"information state {name!r:.60}"
             )
         return state
 
@@ -103,7 +105,7 @@ class _States:
         self.nodes.append(node)
         self.characters += len(name)
         if self.characters > MAX_TEXT:
-            raise TooLarge(f"has over {MAX_TEXT:,} characters of information states")
+            raise TooLarge(f"the game has over {MAX_TEXT:,} characters of information states")
 
     def finished(self) -> InformationStates:
         text = np.frombuffer(json.dumps(list(self.names)).encode(), dtype=np.uint8)
