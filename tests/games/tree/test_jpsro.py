@@ -5,10 +5,11 @@ import pyspiel
 import pytest
 
 from psro_ro import Evaluate, Run, objectives
-from psro_ro.games.base import Others, as_measure
+from psro_ro.games.base import Others, Rules, as_measure
 from psro_ro.oracles.exact import Exact
+from psro_ro.regret import selfish_goal
 from psro_ro.solvers import MGCCE, MGCE, MWCCE, MWCE, Nash
-from tests.games.tree.examples import random_block, shipped
+from tests.games.tree.examples import shipped
 
 
 def start(game, mss, iterations=100, every=1, **settings):
@@ -85,15 +86,19 @@ def test_every_objective_works_with_both_kinds_of_response(function, over, solve
     game, objective = shipped("sheriff"), objectives.Objective(function, over=over)
     run = start(game, solver(), iterations=4, alpha=0.3, objectives=objective)
     strategies = run.finish().empirical.strategies
-    rivals = random_block(game, np.random.default_rng(0), pure=50, mixed=0)
+    rules = Rules(np.random.default_rng(0), "first")
     for player, goal in enumerate(run.goals(1)):
         uniform = Others.of(player, [own[:1] for own in strategies], np.ones((1, 1)))
-        block = uniform.block(strategies[player][1:] + rivals[player])
-        if over == "episode":
+        selfish = game.best_response(uniform, selfish_goal(2, player, None).reward, rules)
+        block = uniform.block([strategies[player][1], selfish])
+        if goal.per_episode:
+            best = game.best_value(uniform, goal.reward)
             values = uniform.average(game.payoffs(block, measure=as_measure(goal.reward)).mean)[0]
         else:
+            # That search is approximate, but starts from the own-payoff response.
             values = goal.reward(uniform.average(game.payoffs(block).mean).T)
-        assert values[0] == pytest.approx(values.max())
+            best = values.max()
+        assert values[0] == pytest.approx(best)
 
 
 def test_the_seed_decides_a_run():
