@@ -3,7 +3,6 @@
 import json
 import logging
 from array import array
-from typing import Any
 
 import numpy as np
 import pyspiel
@@ -18,6 +17,8 @@ MAX_TEXT = 400_000_000
 
 _SAMPLE = 400
 """States kept on each level when estimating a tree's size."""
+_MARGIN = 1.25
+"""Room for that estimate's error. The walk itself enforces the limit."""
 _SLOW = 200_000
 """Nodes from which the walk takes long enough to be announced."""
 
@@ -42,9 +43,8 @@ def compile_tree(game: SpielGame) -> Tree:
     if not kind.provides_information_state_string:
         raise NotCompilable("the game has no information states")
     with one_line_errors(str(game)):
-        # The margin is for the estimate's error; the walk itself enforces the limit.
-        size = estimated_nodes(game, enough=1.5 * MAX_NODES)
-    if size > 1.5 * MAX_NODES:
+        size = estimated_nodes(game, enough=_MARGIN * MAX_NODES)
+    if size > _MARGIN * MAX_NODES:
         raise _too_many_nodes()
     if size > _SLOW:
         logger.warning("Compiling the tree of %s, about %.1f million nodes.", game, size / 1e6)
@@ -138,7 +138,7 @@ class _Walk:
         if not np.isfinite(outcomes).all():
             raise InputError(f"{self.game}: has payoffs that are not finite")
         visits = np.asarray(self.visits).reshape(-1, 5)
-        columns: Any = np.empty((4, len(visits)), dtype=np.int32)
+        columns = np.empty((4, len(visits)), dtype=np.int32)
         columns[:, visits[:, 0]] = visits[:, 1:].T
         mover, index, first_child, children = columns
         action, probability = np.array(self.action), np.array(self.probability)
@@ -165,17 +165,18 @@ class _Walk:
             return
         mover, first = int(state.current_player()), len(self.action)
         if mover == CHANCE:
-            legal, probabilities = zip(*state.chance_outcomes(), strict=True)
+            outcomes = state.chance_outcomes()
+            legal, probabilities = [action for action, _ in outcomes], [p for _, p in outcomes]
             index, following = 0, [sequences] * len(legal)
         else:
             own, legal = self.states[mover], state.legal_actions()
-            if not legal:
-                raise InputError(f"{self.game}: has no legal action after {state.history()}")
             name = state.information_state_string(mover)
             index = own.find(name, sequences[mover], array("i", legal), node)
             before, start, after = sequences[:mover], own.starts[index], sequences[mover + 1 :]
             following = [(*before, start + k, *after) for k in range(len(legal))]
-            probabilities = (1.0,) * len(legal)
+            probabilities = [1.0] * len(legal)
+        if not legal:
+            raise InputError(f"{self.game}: has no legal action after the moves {state.history()}")
         if first + len(legal) > MAX_NODES:
             raise _too_many_nodes()
         self.visits.extend((node, mover, index, first, len(legal)))

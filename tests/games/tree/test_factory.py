@@ -44,6 +44,7 @@ def test_wrapped_and_python_games_load():
         (["kuhn_poker(players=1)"], "OpenSpiel says: .*num_players"),
         (["kuhn_poker(players=3"], "OpenSpiel says"),
         (["efg_game", {"filename": "missing.efg"}], "missing.efg is not a file"),
+        (["trade_comm(num_items=0)"], "no legal action"),
         (["mfg_crowd_modelling"], "mean-field"),
         (["coin_game"], "no information states, and has no tensors"),
         (["cribbage"], "5,000,000 nodes.*smaller game.params"),
