@@ -1,6 +1,7 @@
 """Trained networks as plain arrays, so that playing one needs no torch."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -52,6 +53,26 @@ class Network(NamedTuple):
     """The features, the width of each hidden layer, and the outputs."""
     parameters: Singles
     """Layer by layer: the weights `[inputs, outputs]`, then the biases."""
+
+    @classmethod
+    def random(cls, spaces: Spaces, hidden: Sequence[int], rng: np.random.Generator) -> Self:
+        """He initialisation, with a last layer so small that no action starts out preferred."""
+        sizes = [spaces.features, *hidden, spaces.outputs]
+        spreads = [np.sqrt(2 / inputs) for inputs in sizes[:-1]]
+        if spaces.indexed:
+            spreads[0] = 0.3
+        spreads[-1] *= 0.01
+        parts = []
+        for (inputs, outputs), spread in zip(pairwise(sizes), spreads, strict=True):
+            parts += [rng.normal(0, spread, inputs * outputs), np.zeros(outputs)]
+        return cls(np.array(sizes), np.concatenate(parts, dtype=np.float32))
+
+    def softened(self) -> Self:
+        """The same greedy policy with smaller scores, so that training explores around it again."""
+        inputs, outputs = self.sizes[-2:]
+        parameters = self.parameters.copy()
+        parameters[-(inputs + 1) * outputs :] /= 4
+        return self._replace(parameters=parameters)
 
     def encode(self) -> Arrays:
         return {"network_sizes": self.sizes, "network_parameters": self.parameters}

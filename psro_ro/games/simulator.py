@@ -38,11 +38,20 @@ Arena: TypeAlias = Callable[[Ints, np.random.Generator], Episodes]
 """Starts an episode against each of the profiles `[episode, player]` that `Others.draw` gave."""
 
 
+class Recipe(NamedTuple):
+    """How to train in a game, wherever the user does not say."""
+
+    steps: int = 300_000
+    """The decisions that a response learns from."""
+    learning_rate: float = 0.005
+    trace: float = 0.7
+    """The lambda of multi-step targets. Long episodes need a high one."""
+
+
 class Simulator(ABC, Generic[S]):
     """A game as one player meets it while the others follow fixed strategies."""
 
-    training_steps: int = 300_000
-    """The number of decisions that a response learns from, unless the user says otherwise."""
+    recipe = Recipe()
 
     @abstractmethod
     def spaces(self, player: int) -> Spaces:

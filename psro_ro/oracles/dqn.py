@@ -1,4 +1,4 @@
-"""Deep Q-learning (Mnih et al. 2015), with a dueling head and multi-step targets."""
+"""Deep Q-learning (Mnih et al. 2015), with a dueling head and Q(lambda) targets."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from psro_ro.arrays import Floats
 from psro_ro.games.network import Flags, Singles, greedy
+from psro_ro.games.simulator import Recipe
 from psro_ro.oracles.experience import Experience
 from psro_ro.oracles.exploration import chances
 from psro_ro.oracles.learner import Agent, Learner, Rows
@@ -24,26 +25,26 @@ class DQN(Learner):
     Advantages are centred on the exploring policy, so that they need not explain the value.
     """
 
-    replay: Rows = 8192
+    replay: Rows = 4096
     """How many of the latest decisions are kept to learn from."""
     reuse: Positive = 1.0
     """How often a decision is drawn from the replay buffer, on average."""
-    trace: Probability = 0.5
-    """The lambda of Q(lambda); 0 gives one-step targets."""
     temperature: Positive = 0.1
     """Of the softmax that explores, in standard deviations of the objective."""
-    epsilon: Probability = 0.1
+    epsilon: Probability = 0.05
     """The share of choices made uniformly at random. It falls to zero."""
 
-    def agent(self, model: Model, rng: np.random.Generator) -> Agent:
-        return _Agent(self, model, rng)
+    def agent(self, model: Model, recipe: Recipe, rng: np.random.Generator) -> Agent:
+        return _Agent(self, model, recipe, rng)
 
 
 class _Agent(Agent):
     """A score is an advantage divided by the temperature, which keeps scores near 1 in size."""
 
-    def __init__(self, options: DQN, model: Model, rng: np.random.Generator) -> None:
-        self.options, self.model, self.rng = options, model, rng
+    def __init__(
+        self, options: DQN, model: Model, recipe: Recipe, rng: np.random.Generator
+    ) -> None:
+        self.options, self.model, self.recipe, self.rng = options, model, recipe, rng
         self.buffer, self.sets = _ReplayBuffer(options.replay), model.spaces.sets
         share = model.spaces.element_share
         self.temperature, self.epsilon = options.temperature * share, options.epsilon * share
@@ -61,7 +62,7 @@ class _Agent(Agent):
             values, scores = model(observations)
             q = values + self.temperature * (scores * model.tensor(surprises)).sum(dim=1)
             loss = (q - model.tensor(targets)).square().mean()
-            model.descend(loss, options.learning_rate * remaining)
+            model.descend(loss, self.recipe.learning_rate * remaining)
 
     def _targets(self, experience: Experience, rewards: Floats) -> Singles:
         """The network that played a batch is its target network, so targets are computed once."""
@@ -71,7 +72,7 @@ class _Agent(Agent):
             + self.temperature * np.vecdot(experience.scores, choices - experience.chances)
             for choices in (experience.choices, best)
         )
-        return taken + experience.advantages(rewards, taken, onward, self.options.trace)
+        return taken + experience.advantages(rewards, taken, onward, self.recipe.trace)
 
 
 class _ReplayBuffer:

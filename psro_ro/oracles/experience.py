@@ -89,12 +89,13 @@ class Rewards:
 
     The objective only ever sees the payoffs of whole episodes. A linear fit of it pays out along
     the way, and an episode's last decision gets all that the fit left over. The sum is therefore
-    the objective itself, apart from a fixed shift and scale that suit a network's outputs.
+    the objective itself, apart from a shift and a scale, which slowly follow its mean and spread.
     """
 
     MEMORY = 0.9
-    """The share of the running mean payoffs that outlasts a batch."""
+    """The share of a running mean that outlasts a batch."""
     ZOOM = 30
+    """How far the scale may shrink as play gets steadier."""
     NEARBY = 0.1
     """The gradient is fitted on outcomes moved this near the mean, so it stays in their hull."""
 
@@ -102,7 +103,7 @@ class Rewards:
         self._goal = goal
         self._mean: Floats | None = None
         self._centre = self._slopes = np.zeros(0)
-        self._shift = self._scale = 0.0
+        self._shift = self._scale = self._least_scale = 0.0
 
     def value(self, returns: Payoffs) -> float:
         """The goal's value for a batch of episodes."""
@@ -113,17 +114,16 @@ class Rewards:
     def __call__(self, experience: Experience, returns: Payoffs) -> Floats:
         worth = self._goal.reward(returns) if self._goal.per_episode else self._tangent(returns)
         last = experience.following < 0
+        memory, spread = self.MEMORY, worth.std()
         if self._scale == 0:
             # Until two episodes differ there is no scale, and nothing to learn either.
             if np.ptp(worth) <= 1e-12 * np.abs(worth).max():
                 return np.zeros(len(last))
-            self._slopes, self._scale = _slopes(returns, worth), max(worth.std(), np.ptp(worth) / 8)
-            self._least_scale = self._scale / self.ZOOM
-            self._shift = worth.mean() - (experience.earned[last] @ self._slopes).mean()
-        shift = worth.mean() - (experience.earned[last] @ self._slopes).mean()
-        self._shift += (1 - self.MEMORY) * (shift - self._shift)
-        self._scale += (1 - self.MEMORY) * (max(worth.std(), self._least_scale) - self._scale)
+            memory, spread = 0.0, max(spread, np.ptp(worth) / 8)
+            self._slopes, self._least_scale = _slopes(returns, worth), spread / self.ZOOM
         paid = experience.earned @ self._slopes
+        self._shift = memory * self._shift + (1 - memory) * (worth.mean() - paid[last].mean())
+        self._scale = memory * self._scale + (1 - memory) * max(spread, self._least_scale)
         due = np.where(last, worth[experience.episodes] - self._shift, paid[experience.following])
         return np.asarray((due - paid) / self._scale)
 

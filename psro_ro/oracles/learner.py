@@ -12,11 +12,11 @@ from pydantic import Field
 from psro_ro.arrays import Floats
 from psro_ro.games.base import Game, S
 from psro_ro.games.network import Flags, Network, Singles
-from psro_ro.games.simulator import Simulator, start
+from psro_ro.games.simulator import Recipe, Simulator, start
 from psro_ro.oracles.base import Oracle, Request, Training
 from psro_ro.oracles.experience import Experience, Rewards, collect
-from psro_ro.oracles.model import Model, find_device, one_torch_thread, random_network
-from psro_ro.settings import Positive, PositiveCount, settings
+from psro_ro.oracles.model import Model, find_device, one_torch_thread
+from psro_ro.settings import Positive, PositiveCount, Probability, settings
 from psro_ro.threads import parallel_map
 
 Rows: TypeAlias = Annotated[int, Field(ge=1, le=2**20, strict=True)]
@@ -44,19 +44,21 @@ class Learner(Oracle):
     """An oracle that trains a network in the game's simulator, and returns its greedy policy."""
 
     steps: Literal["auto"] | PositiveCount = "auto"
-    """The decisions that a response learns from; `auto` is the simulator's own figure."""
+    """The decisions that a response learns from; `auto`, here and below, is the game's `Recipe`."""
     hidden: Annotated[list[Width], Field(max_length=16)] = field(default_factory=lambda: [64, 64])
-    learning_rate: Positive = 0.005
+    learning_rate: Literal["auto"] | Positive = "auto"
     """At the start. It falls to zero in a straight line."""
-    rollout: Rows = 2048
+    trace: Literal["auto"] | Probability = "auto"
+    """The lambda of multi-step targets: 0 looks one decision ahead, and 1 to the episode's end."""
+    rollout: Rows = 1024
     """About how many decisions are played between updates."""
-    batch_size: Rows = 512
+    batch_size: Rows = 256
     warm_start: bool = False
     """Start from the weights of the player's latest learned strategy."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
 
     @abstractmethod
-    def agent(self, model: Model, rng: np.random.Generator) -> Agent:
+    def agent(self, model: Model, recipe: Recipe, rng: np.random.Generator) -> Agent:
         """The algorithm, about to train `model`."""
 
     def check(self, game: Game[Any]) -> None:
@@ -67,24 +69,31 @@ class Learner(Oracle):
         return self.respond_to_all(game, [request])[0]
 
     def respond_to_all(self, game: Game[S], requests: Sequence[Request[S]]) -> list[S]:
-        with one_torch_thread():
-            return parallel_map(partial(self._train, game.simulator()), requests)
+        simulator = game.simulator()
 
-    def _train(self, simulator: Simulator[S], request: Request[S]) -> S:
+        def train(request: Request[S]) -> S:
+            # Both belong to the thread. Overflow is reported once, when it reaches the loss.
+            with one_torch_thread(), np.errstate(over="ignore", invalid="ignore"):
+                network = self.train(simulator, request)
+            strategy: S = simulator.strategy(request.others.player, network)
+            return strategy
+
+        with one_torch_thread():
+            return parallel_map(train, requests)
+
+    def train(self, simulator: Simulator[S], request: Request[S]) -> Network:
+        """The network of one response."""
         others, rng, player = request.others, request.rng, request.others.player
-        first = self._first_network(simulator, request)
+        chosen = {key: getattr(self, key) for key in Recipe._fields if getattr(self, key) != "auto"}
+        recipe, first = simulator.recipe._replace(**chosen), self._first_network(simulator, request)
         model = Model(first, simulator.spaces(player), find_device(self.device))
-        agent, arena, rewards = (
-            self.agent(model, rng),
-            simulator.arena(others),
-            Rewards(request.goal),
-        )
-        steps = simulator.training_steps if self.steps == "auto" else self.steps
+        agent = self.agent(model, recipe, rng)
+        arena, rewards = simulator.arena(others), Rewards(request.goal)
         played = done = reported = 0
         recent = []
-        while done < steps:
+        while done < recipe.steps:
             count = max(FEWEST_EPISODES, self.rollout * played // max(done, 1))
-            remaining = 1 - done / steps
+            remaining = 1 - done / recipe.steps
             policy = partial(agent.policy, remaining=remaining)
             experience, returns = collect(start(arena, others, count, rng), model, policy, rng)
             if experience is not None:
@@ -92,16 +101,16 @@ class Learner(Oracle):
             played += count
             done += max(count, 0 if experience is None else len(experience.episodes))
             recent.append(returns)
-            if (point := CURVE_POINTS * done // steps) > reported:
+            if (point := CURVE_POINTS * done // recipe.steps) > reported:
                 value = rewards.value(np.concatenate(recent))
-                request.report(Training(player, min(done / steps, 1.0), played, value))
+                request.report(Training(player, min(done / recipe.steps, 1.0), played, value))
                 reported, recent = point, []
-        return simulator.strategy(player, model.network())
+        return model.network()
 
     def _first_network(self, simulator: Simulator[S], request: Request[S]) -> Network:
         player = request.others.player
         for strategy in reversed(request.population if self.warm_start else ()):
             network = simulator.network(player, strategy)
             if network is not None and network.sizes[1:-1].tolist() == self.hidden:
-                return network
-        return random_network(simulator.spaces(player), self.hidden, request.rng)
+                return network.softened()
+        return Network.random(simulator.spaces(player), self.hidden, request.rng)

@@ -1,6 +1,6 @@
 """The network that both learners train, with its optimiser."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
@@ -42,19 +42,6 @@ def one_torch_thread() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
-
-
-def random_network(spaces: Spaces, hidden: Sequence[int], rng: np.random.Generator) -> Network:
-    """He initialisation, with a last layer so small that no action starts out preferred."""
-    sizes = [spaces.features, *hidden, spaces.outputs]
-    spreads = [np.sqrt(2 / inputs) for inputs in sizes[:-1]]
-    if spaces.indexed:
-        spreads[0] = 0.3
-    spreads[-1] *= 0.01
-    parts = []
-    for (inputs, outputs), spread in zip(pairwise(sizes), spreads, strict=True):
-        parts += [rng.normal(0, spread, inputs * outputs), np.zeros(outputs)]
-    return Network(np.array(sizes), np.concatenate(parts, dtype=np.float32))
 
 
 class Model:

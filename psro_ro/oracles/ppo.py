@@ -7,11 +7,12 @@ from torch.nn.functional import logsigmoid
 
 from psro_ro.arrays import Floats
 from psro_ro.games.network import Flags, Singles
+from psro_ro.games.simulator import Recipe
 from psro_ro.oracles.experience import Experience
 from psro_ro.oracles.exploration import chances
 from psro_ro.oracles.learner import Agent, Learner
 from psro_ro.oracles.model import Model
-from psro_ro.settings import NonNegative, Positive, PositiveCount, Probability, settings
+from psro_ro.settings import NonNegative, Positive, PositiveCount, settings
 
 ILLEGAL = -1e4
 """A logit whose probability is exactly zero, and yet finite, so that entropy is too."""
@@ -23,33 +24,33 @@ class PPO(Learner):
 
     epochs: PositiveCount = 1
     """Passes over each batch of decisions."""
-    trace: Probability = 0.8
-    """The lambda of the advantage estimates."""
     clip: Positive = 0.2
     entropy: NonNegative = 0.05
     """The weight of the entropy bonus. It falls to zero, since the greedy policy is returned."""
     value_weight: Positive = 0.5
 
-    def agent(self, model: Model, rng: np.random.Generator) -> Agent:
-        return _Agent(self, model, rng)
+    def agent(self, model: Model, recipe: Recipe, rng: np.random.Generator) -> Agent:
+        return _Agent(self, model, recipe, rng)
 
 
 class _Agent(Agent):
-    def __init__(self, options: PPO, model: Model, rng: np.random.Generator) -> None:
-        self.options, self.model, self.rng = options, model, rng
+    def __init__(
+        self, options: PPO, model: Model, recipe: Recipe, rng: np.random.Generator
+    ) -> None:
+        self.options, self.model, self.recipe, self.rng = options, model, recipe, rng
 
     def policy(self, scores: Singles, legal: Flags, remaining: float) -> Singles:
         return chances(scores, legal, self.model.spaces.sets)
 
     def learn(self, experience: Experience, rewards: Floats, remaining: float) -> None:
         options, values = self.options, experience.values
-        advantages = experience.advantages(rewards, values, values, options.trace)
+        advantages = experience.advantages(rewards, values, values, self.recipe.trace)
         batches = max(1, round(len(rewards) / options.batch_size))
         for _ in range(options.epochs):
             for rows in np.array_split(self.rng.permutation(len(rewards)), batches):
                 batch = Experience._make(column.take(rows, axis=0) for column in experience)
                 loss = self._loss(batch, self.model.tensor(advantages[rows]), remaining)
-                self.model.descend(loss, options.learning_rate * remaining)
+                self.model.descend(loss, self.recipe.learning_rate * remaining)
 
     def _loss(self, batch: Experience, advantages: Tensor, remaining: float) -> Tensor:
         options, tensor = self.options, self.model.tensor

@@ -9,13 +9,13 @@ from psro_ro.games.attack_graph.mechanics import DEFENDER, Mechanics
 from psro_ro.games.attack_graph.policy import Policy, Team
 from psro_ro.games.base import Others
 from psro_ro.games.network import Network, Spaces
-from psro_ro.games.simulator import Arena, Episodes, Simulator, Turn
+from psro_ro.games.simulator import Arena, Episodes, Recipe, Simulator, Turn
 
 
 class AttackGraphSimulator(Simulator[Policy]):
     """Both players move at every step, so each turn has a row for every episode."""
 
-    training_steps = 400_000
+    recipe = Recipe(learning_rate=0.003, trace=0.85)
 
     def __init__(self, graph: Graph, mechanics: Mechanics) -> None:
         self._graph, self._mechanics = graph, mechanics

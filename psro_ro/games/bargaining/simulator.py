@@ -13,13 +13,16 @@ from psro_ro.games.bargaining.game import BargainingGame
 from psro_ro.games.bargaining.strategy import BargainingStrategy
 from psro_ro.games.base import Others
 from psro_ro.games.network import Ensemble, Flags, Network, Singles, Spaces
-from psro_ro.games.simulator import Arena, Episodes, Simulator, Turn
+from psro_ro.games.simulator import Arena, Episodes, Recipe, Simulator, Turn
 
 MAX_SCORES = 10**10
 """Private types times rounds times offers squared: the work of converting a learned policy."""
 
-THRESHOLDS = (0.25, 0.45, 0.65, 0.85)
+THRESHOLDS = (0.35, 0.65)
 """Shares of the pool's worth that the other player might hold out for."""
+
+_PAY_SCALE = 3.0
+"""The largest payoff as a trait, so that a weight near 1 tells good offers from bad ones."""
 
 _CHUNK = 2**18
 """Numbers in the observations that are converted at a time."""
@@ -28,58 +31,61 @@ _CHUNK = 2**18
 class _View:
     """What one player sees: their type, the round, and the standing offer.
 
-    The traits of an action follow from those and the rules: what it pays if it ends the game, and
-    how likely the prior makes it that the other player gets each of the `THRESHOLDS`.
+    An action's traits follow from those and the rules. One is what it pays if it ends the game.
+    The others are signs of its appeal, alone and times that pay: the prior chance that it gives
+    the other player each of the `THRESHOLDS`, and how much of their standing demand it grants.
     """
 
     def __init__(self, deals: Deals, player: int) -> None:
         self._deals, self._types = deals, deals.types[player]
-        types, offers = self._types, deals.shares.shape[1]
+        types, (_, offers, items) = self._types, deals.shares.shape
         pools, self.counts = deals.pools[types.pool], deals.offer_counts[types.pool]
         unit = max(types.worth.max(), np.abs(types.disagreement).max()) or 1.0
-        levels = np.unique(deals.pools)[:16]
+        sizes = np.unique(deals.pools)
         self._private = np.column_stack(
             [
-                (pools[:, :, None] == levels).reshape(len(pools), -1),
-                pools / levels[-1],
+                (pools[:, :, None] == sizes[:16]).reshape(len(pools), -1),
+                pools / max(sizes[-1], 1),
                 types.values / unit,
                 types.values * pools / unit,
                 types.values == 0,
                 types.disagreement / unit,
             ]
         ).astype(np.float32)
-        self._worth = np.pad(types.worth / unit, [(0, 0), (0, 1)]).astype(np.float32)
-        self._fallback = (types.disagreement / unit).astype(np.float32)
-        self._asked = (deals.shares / np.maximum(deals.pools, 1)[:, None]).astype(np.float32)
+        self._pay = np.pad(_PAY_SCALE * types.worth / unit, [(0, 0), (0, 1)]).astype(np.float32)
+        self._fallback = _PAY_SCALE * types.disagreement / unit
+        kept = deals.shares / np.maximum(deals.pools, 1)[:, None]
+        self._kept = np.pad(kept, [(0, 0), (0, 1), (0, 0)]).astype(np.float32)
         self._appeal = _appeal(deals, player)
-        features = self._private.shape[1] + deals.horizon // 2 + 1 + deals.pools.shape[1] + 1
-        self.spaces = Spaces(features, offers + 1, 1 + 2 * len(THRESHOLDS))
+        features = self._private.shape[1] + deals.horizon // 2 + 1 + items + 1
+        self.spaces = Spaces(features, offers + 1, 1 + 2 * (len(THRESHOLDS) + 1))
 
     def observe(self, own: Ints, made: int, standing: Ints) -> tuple[Singles, Flags]:
         """For the types `own`, once `made` offers have been made, the last of them `standing`."""
         deals, spaces, counts = self._deals, self.spaces, self.counts[own]
         observations = np.zeros((len(own), spaces.width), dtype=np.float32)
+        features, private = observations[:, : spaces.features], self._private.shape[1]
+        features[:, :private], features[:, private + made // 2] = self._private[own], 1
+        legal = np.arange(spaces.actions) < counts[:, None]
+        pay = self._pay[own] * np.float32(deals.discount**made)
+        if made == deals.horizon:  # the first offer then stands for refusing
+            legal[:, 1:], pay[:, 0] = False, self._fallback[own]
         traits = observations[:, spaces.features :].reshape(len(own), spaces.traits, -1)
-        private, items = self._private.shape[1], deals.pools.shape[1]
-        observations[:, :private] = self._private[own]
-        observations[:, private + made // 2] = 1
-        legal = np.arange(spaces.actions) < (counts if made < deals.horizon else counts**0)[:, None]
-        pay = self._worth[own] * np.float32(deals.discount**made)
-        appeal = self._appeal[own]
+        signs, weighted = np.split(traits[:, 1:], 2, axis=1)
+        signs[:, :-1] = self._appeal[own]
         if made:
-            offered = self._worth[own, counts - 1 - standing]
-            asked = self._asked[self._types.pool[own], standing]
-            observations[:, spaces.features - items - 1 : spaces.features - 1] = asked
-            observations[:, spaces.features - 1] = offered
-            pay[:, -1], legal[:, -1] = offered * deals.discount ** (made - 1), True
-        if made == deals.horizon:  # the one legal offer then stands for refusing
-            pay[:, 0] = self._fallback[own]
-        traits[:, 0], traits[:, 1 : 1 + len(THRESHOLDS)] = pay * GAIN, appeal
-        np.multiply(appeal, pay[:, None] * GAIN, out=traits[:, 1 + len(THRESHOLDS) :])
+            kept = self._kept[self._types.pool[own]]
+            asked, offered = (
+                kept[np.arange(len(own)), standing],
+                self._pay[own, counts - 1 - standing],
+            )
+            features[:, -1 - asked.shape[1] : -1], features[:, -1] = asked, offered / _PAY_SCALE
+            legal[:, -1], pay[:, -1] = True, offered * deals.discount ** (made - 1)
+            asked /= np.maximum(asked.sum(axis=1, keepdims=True), 1e-9)
+            signs[:, -1] = 1 - np.matmul(kept, asked[:, :, None])[:, :, 0]
+        traits[:, 0] = pay
+        np.multiply(signs, pay[:, None], out=weighted)
         return observations, legal
-
-
-GAIN = 3
 
 
 def _appeal(deals: Deals, player: int) -> Singles:
@@ -101,9 +107,9 @@ def _views(game: BargainingGame) -> list[_View]:
 
 
 class BargainingSimulator(Simulator[BargainingStrategy]):
-    """A learned policy becomes an automaton that reacts to every offer, so its payoffs are exact."""
+    """A learned policy becomes an automaton, so its payoffs are exact."""
 
-    training_steps = 200_000
+    recipe = Recipe(learning_rate=0.01, trace=0.4)
 
     def __init__(self, game: BargainingGame) -> None:
         deals = self._deals = game.deals
@@ -177,7 +183,7 @@ class BargainingSimulator(Simulator[BargainingStrategy]):
         for turn, made in enumerate(turns):
             replies[own, turn, standing] = greedy_moves(own, made, standing)
         strategy = BargainingStrategy.reactive(
-            deals, player, greedy_moves(types, 0, types), replies
+            deals, player, greedy_moves(types, 0, np.zeros_like(types)), replies
         )
         return replace(strategy, attachments=network.encode())
 

@@ -8,7 +8,7 @@ from psro_ro.arrays import Floats, Ints
 from psro_ro.compiled import kernel
 from psro_ro.games.base import Others
 from psro_ro.games.network import Ensemble, Network, Singles, Spaces
-from psro_ro.games.simulator import Arena, Episodes, Simulator, Turn
+from psro_ro.games.simulator import Arena, Episodes, Recipe, Simulator, Turn
 from psro_ro.games.tree.game import TreeGame
 from psro_ro.games.tree.layout import CHANCE, TERMINAL, Nodes
 from psro_ro.games.tree.strategy import TreeStrategy
@@ -47,7 +47,7 @@ class TreeSimulator(Simulator[TreeStrategy]):
     def __init__(self, game: TreeGame) -> None:
         self._tree, self._views = game.tree, _views(game)
         states = max(len(own) for own in game.tree.states)
-        self.training_steps = int(np.clip(40_000 * np.sqrt(states), 100_000, 1_000_000))
+        self.recipe = Recipe(steps=int(np.clip(40_000 * np.sqrt(states), 100_000, 1_000_000)))
 
     def spaces(self, player: int) -> Spaces:
         return self._views[player].spaces
