@@ -5,6 +5,12 @@ from .gaps import cce_gap as cce_gap
 from .gaps import ce_gap as ce_gap
 from .gaps import gap as gap
 from .gaps import nash_conv as nash_conv
+from .linear import MWCCE as MWCCE
+from .linear import MWCE as MWCE
+from .linear import RMWCCE as RMWCCE
+from .linear import RMWCE as RMWCE
+from .linear import RVCCE as RVCCE
+from .linear import RVCE as RVCE
 from .mrcp import MRCP as MRCP
 from .nash import Berge as Berge
 from .nash import Nash as Nash
@@ -18,9 +24,3 @@ from .spread import MECE as MECE
 from .spread import MGCCE as MGCCE
 from .spread import MGCE as MGCE
 from .uniform import Uniform as Uniform
-from .vertices import MWCCE as MWCCE
-from .vertices import MWCE as MWCE
-from .vertices import RMWCCE as RMWCCE
-from .vertices import RMWCE as RMWCE
-from .vertices import RVCCE as RVCCE
-from .vertices import RVCE as RVCE

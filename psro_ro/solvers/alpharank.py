@@ -5,12 +5,10 @@ it pays the same, and with a vanishing chance if it pays less. The walk then sta
 components of the graph of moves that lose nothing, and rare mistakes carry it from sink to sink.
 """
 
-from collections.abc import Callable
-
 import numpy as np
-from scipy.sparse import csr_array, eye_array
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import gmres
+from scipy.sparse.linalg import LinearOperator, gmres
 
 from psro_ro.arrays import Floats, Ints, Joint, PayoffTensor
 from psro_ro.errors import LimitError, SolverError
@@ -20,7 +18,6 @@ from psro_ro.solvers.scaling import normalised, tidy
 
 TIE = 1e-10
 MAX_MOVES = 20_000_000
-MAX_SINKS = 1000
 
 
 @settings
@@ -38,8 +35,6 @@ class AlphaRank(Solver):
             )
         moves, mistakes = _rates(normalised(payoffs), repeats)
         sinks = _sinks(moves)
-        if len(sinks) > MAX_SINKS:
-            raise LimitError(f"mss: alpharank takes at most {MAX_SINKS:,} sinks; use mss=mgcce")
         within = _within_sinks(moves, sinks)
         if len(sinks) > 1:
             shares = _stationary(_between_sinks(moves, mistakes, sinks, within, len(shape)))
@@ -77,33 +72,36 @@ def _sinks(moves: csr_array) -> list[Ints]:
     return [np.flatnonzero(labels == label) for label in closed]
 
 
-def _passage(moves: csr_array, states: Ints) -> Callable[[Floats], Floats]:
-    """Maps a `[profile]` inflow to the time that it spends in each of `states` before it leaves."""
-    holding = 1 / moves.sum(axis=1)[states]
-    jumps = moves[states][:, states] * holding[:, None]
-    system = csr_array(eye_array(len(states)) - jumps.T)
+class _Walk:
+    """The walk while it stays among some states."""
 
-    def stays(inflow: Floats) -> Floats:
-        times = np.zeros(len(inflow))
-        if inflow[states].any():
-            # A Krylov method leaves exact zeros where the inflow cannot get to.
-            visits, failed = gmres(system, inflow[states], rtol=1e-10, restart=200, maxiter=50)
-            if failed:
-                raise SolverError("mss: alpharank's Markov chain mixes too slowly to be solved")
-            times[states] = np.abs(visits) * holding
-        return times
+    def __init__(self, moves: csr_array, states: Ints) -> None:
+        self.states, self.holding = states, 1 / moves[states].sum(axis=1)
+        self.jumps = csr_array((moves[states][:, states] * self.holding[:, None]).T)
 
-    return stays
+    def times(self, inflow: Floats, leak: float = 0.0) -> Floats:
+        """`[state]`: the time that an inflow spends in each, if each loses `leak` of all visits."""
+        if not inflow.any():
+            return inflow
+        system = LinearOperator(
+            self.jumps.shape, lambda x: x - self.jumps @ x + leak * x.sum(), dtype=float
+        )
+        # A Krylov method leaves exact zeros where the inflow cannot get to.
+        visits, failed = gmres(system, inflow, rtol=1e-10, restart=200, maxiter=20)
+        if failed:
+            raise SolverError("mss: alpharank's Markov chain mixes too slowly to be solved")
+        return np.asarray(np.abs(visits) * self.holding)
 
 
 def _within_sinks(moves: csr_array, sinks: list[Ints]) -> Floats:
-    """`[profile]`: each sink's own stationary distribution, by excursions from its first state."""
-    firsts = np.zeros(moves.shape[0])
-    firsts[[sink[0] for sink in sinks]] = 1
-    others = np.concatenate([sink[1:] for sink in sinks])
-    within = firsts + _passage(moves, others)(firsts @ moves)
+    """`[profile]`: each sink's own stationary distribution."""
+    within = np.zeros(moves.shape[0])
     for sink in sinks:
-        within[sink] /= within[sink].sum()
+        if len(sink) == 1:
+            within[sink] = 1
+        else:
+            # An even leak that cancels an even inflow leaves the stationary distribution.
+            within[sink] = tidy(_Walk(moves, sink).times(np.ones(len(sink)), 1 / len(sink)))
     return within
 
 
@@ -111,20 +109,22 @@ def _between_sinks(
     moves: csr_array, mistakes: csr_array, sinks: list[Ints], within: Floats, players: int
 ) -> Floats:
     """`[from, to]`: the rates between sinks, at a noise so small that it stands for the limit."""
-    noise = 10.0 ** -min(30, 280 / players)
-    rates = np.zeros((len(sinks), len(sinks)))
-    labels = np.full(len(within), len(sinks))
+    noise, labels = 10.0 ** -min(30, 280 / players), np.full(len(within), len(sinks))
     for label, sink in enumerate(sinks):
         labels[sink] = label
-    outside = _passage(moves, np.flatnonzero(labels == len(sinks)))
-    for origin in range(len(sinks)):
-        stays = within * (labels == origin)
-        # Any profile can be reached by one mistake of each player, so more never matter.
-        for order in range(players):
-            inflow = stays @ mistakes
-            stays = outside(inflow)
-            arrivals = np.bincount(labels, inflow + stays @ moves)
+    outside = _Walk(moves, np.flatnonzero(labels == len(sinks)))
+    rates = np.zeros((len(sinks), len(sinks)))
+    times = [within * (labels == origin) for origin in range(len(sinks))]
+    # One mistake of each player reaches any profile, so longer runs of mistakes never matter.
+    for order in range(players):
+        for origin, spent in enumerate(times):
+            inflow = spent @ mistakes
+            spent[:] = 0
+            spent[outside.states] = outside.times(inflow[outside.states])
+            arrivals = np.bincount(labels, inflow + spent @ moves)
             rates[origin] += noise**order * arrivals[: len(sinks)]
+        if order == 0 and len(_sinks(csr_array(rates))) == 1:
+            break
     return rates + noise**players
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from psro_ro.arrays import Floats, Joint, PayoffTensor, product
 from psro_ro.solvers import bimatrix, homotopy
-from psro_ro.solvers.column_generation import best_vertex
+from psro_ro.solvers.column_generation import maximised
 from psro_ro.solvers.deviations import Deviations
 from psro_ro.solvers.gaps import independent, nash_conv
 from psro_ro.solvers.highs import add_rows, add_variables, new_program, solved
@@ -36,7 +36,7 @@ def best_nash(payoffs: PayoffTensor, first: Joint, flags: list[str]) -> Joint:
     def value(joint: Joint) -> float:
         return float(welfare @ joint.ravel()) if nash_conv(game, joint) <= EQUILIBRIUM else -np.inf
 
-    correlated = best_vertex(Deviations(game, coarse=False), welfare).weights
+    correlated = maximised(Deviations(game, coarse=False), welfare).weights
     bound = float(welfare @ correlated)
     quick = (first, _best_pure(game, welfare), independent(correlated.reshape(first.shape)))
     best = max(quick, key=value)

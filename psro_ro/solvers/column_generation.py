@@ -5,14 +5,16 @@ program. Deviations that its answer violates and profiles that would improve it 
 there are none.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
 from psro_ro.arrays import Floats, Ints
 from psro_ro.errors import SolverError
-from psro_ro.solvers.deviations import Deviations
+from psro_ro.solvers.deviations import ACCEPTABLE, Deviations, Optimum
 from psro_ro.solvers.highs import new_program, solved
+from psro_ro.solvers.interior_point import InteriorPoint
 from psro_ro.solvers.scaling import tidy
 
 SMALL = 6_000
@@ -21,48 +23,53 @@ PENALTY = 1e3
 """The cost of slack in the constraints, which keeps every partial program feasible."""
 VIOLATED = 1e-12
 IMPROVING = 1e-10
-ACCEPTABLE = 4e-9
-
-METHODS: tuple[tuple[float, dict[str, Any]], ...] = (
-    (0.0, {}),
+FALLBACKS: tuple[tuple[float, dict[str, Any]], ...] = (
     (0.0, {"simplex_strategy": 4, "simplex_scale_strategy": 2}),
     (2e-10, {}),
-    (5e-10, {"simplex_strategy": 4}),
     (5e-10, {"solver": "ipm", "ipm_iteration_limit": 300}),
 )
-"""What is tried in turn: how far the constraints are relaxed, and options for HiGHS."""
-
-
-class Vertex(NamedTuple):
-    weights: Floats
-    """`[profile]`."""
-    multipliers: Floats
-    """`[row]`."""
+"""What is tried last: how far the constraints are relaxed, and options for HiGHS."""
 
 
 class _Failed(Exception):
-    """HiGHS found no optimum."""
+    """HiGHS found no optimum, or was told to stop."""
 
 
-def best_vertex(deviations: Deviations, values: Floats, guess: Vertex | None = None) -> Vertex:
+def maximised(deviations: Deviations, values: Floats, guess: Optimum | None = None) -> Optimum:
     """The equilibrium with the greatest mean of `[profile]` values, which are of order 1."""
+    for found in _attempts(deviations, values, guess):
+        if found is not None and deviations.gap(found.weights) <= ACCEPTABLE:
+            return found
+    raise SolverError(f"mss: no method solved the linear program of a {deviations.shape} game")
+
+
+def _attempts(
+    deviations: Deviations, values: Floats, guess: Optimum | None
+) -> Iterator[Optimum | None]:
     best = np.zeros(deviations.profiles)
     best[values.argmax()] = 1
     if deviations.excess(best).max() <= VIOLATED:
-        return Vertex(best, np.zeros(deviations.rows))
-    for relaxation, options in METHODS:
-        try:
-            program = _Program(deviations, values, guess, options)
-            vertex, slack = program.solve(values, PENALTY, relaxation, np.inf)
-            if slack > relaxation + VIOLATED:
-                # Some multiplier outweighs the penalty: find a feasible part, then allow no slack.
-                _, slack = program.solve(0 * values, PENALTY, relaxation, np.inf)
-                vertex, _ = program.solve(values, 0.0, slack, slack)
-        except _Failed:
-            continue
-        if deviations.gap(vertex.weights) <= ACCEPTABLE:
-            return vertex
-    raise SolverError(f"mss: HiGHS could not solve the linear program of a {deviations.shape} game")
+        yield Optimum(best, np.zeros(deviations.rows))
+    interior = InteriorPoint(deviations)
+    yield _vertex(_Program(deviations, values, guess, {}, interior.is_cheaper), values, 0.0)
+    if not np.ptp(values):
+        # All are optimal, and a vertex has far fewer profiles than the middle of them.
+        values = np.random.default_rng(0).random(len(values))
+    yield interior.solve(lambda weights: (-values, 0.0))
+    for relaxation, options in FALLBACKS:
+        yield _vertex(_Program(deviations, values, guess, options), values, relaxation)
+
+
+def _vertex(program: "_Program", values: Floats, relaxation: float) -> Optimum | None:
+    try:
+        vertex, slack = program.solve(values, PENALTY, relaxation, np.inf)
+        if slack > relaxation + VIOLATED:
+            # Some multiplier outweighs the penalty: find a feasible part, then allow no slack.
+            _, slack = program.solve(0 * values, PENALTY, relaxation, np.inf)
+            vertex, _ = program.solve(values, 0.0, slack, slack)
+    except _Failed:
+        return None
+    return vertex
 
 
 def least_epsilon(deviations: Deviations) -> tuple[float, Floats]:
@@ -70,7 +77,7 @@ def least_epsilon(deviations: Deviations) -> tuple[float, Floats]:
     rows, nothing = deviations.every_row(), np.zeros(deviations.profiles)
     if not len(rows):
         return 0.0, nothing + 1
-    for _, options in METHODS:
+    for _, options in ((0.0, {}), *FALLBACKS):
         try:
             vertex, _ = _Program(deviations, nothing, None, options).solve(nothing, 1.0, -2, np.inf)
         except _Failed:
@@ -91,8 +98,14 @@ class _Program:
     """Column 0 is the slack, and row 0 makes the probabilities sum to 1."""
 
     def __init__(
-        self, deviations: Deviations, values: Floats, guess: Vertex | None, options: dict[str, Any]
+        self,
+        deviations: Deviations,
+        values: Floats,
+        guess: Optimum | None,
+        options: dict[str, Any],
+        too_costly: Callable[[float], bool] = lambda work: False,
     ) -> None:
+        self.too_costly, self.work = too_costly, 0.0
         self.deviations, self.highs = deviations, new_program(**options)
         self.highs.addRow(1.0, 1.0, 0, [], [])
         self.highs.addCol(0.0, 0.0, 0.0, 0, [], [])
@@ -136,7 +149,7 @@ class _Program:
 
     def solve(
         self, values: Floats, penalty: float, low: float, high: float
-    ) -> tuple[Vertex, float]:
+    ) -> tuple[Optimum, float]:
         """Maximise values less `penalty` times the slack, which lies from `low` to `high`."""
         deviations, highs = self.deviations, self.highs
         costs = np.concatenate([[penalty], -values[self.profiles]])
@@ -156,7 +169,11 @@ class _Program:
             scores[self.profiles] = 0
             profiles = _largest(scores, IMPROVING, self.batch + len(self.rows) // 4)
             if not len(rows) and not len(profiles):
-                return Vertex(tidy(weights), multipliers), float(primal[0])
+                return Optimum(tidy(weights), multipliers), float(primal[0])
+            pivots = highs.getInfo().simplex_iteration_count
+            self.work += 4e-4 + (pivots + 20) * (1e-5 + 3e-9 * highs.getNumNz())
+            if self.too_costly(self.work):
+                raise _Failed
             if len(rows):
                 self._add_rows(rows)
             if len(profiles):

@@ -13,6 +13,8 @@ from psro_ro.compiled import kernel
 from psro_ro.errors import LimitError
 from psro_ro.solvers.gaps import coarse_gains, own_first, swap_gains
 
+ACCEPTABLE = 4e-9
+"""The `gap` that a method's answer may have, in a normalised game."""
 MAX_ROWS = 20_000_000
 BLOCK = 200_000
 """The most entries of the matrix that are held at once while summing over profiles."""
@@ -26,11 +28,21 @@ class Columns(NamedTuple):
     values: Floats
 
 
+class Optimum(NamedTuple):
+    """The solution of a program over these constraints."""
+
+    weights: Floats
+    """`[profile]`."""
+    multipliers: Floats
+    """`[row]`; all 0 if the method that found it leaves none to start from."""
+
+
 class Deviations:
     """The constraints `gains(joint) <= epsilon`."""
 
     def __init__(self, game: PayoffTensor, *, coarse: bool) -> None:
-        self.coarse, self.shape, self.profiles = coarse, game.shape[1:], game[0].size
+        self.game, self.coarse = game, coarse
+        self.shape, self.profiles = game.shape[1:], game[0].size
         self._flat = game.reshape(len(game), -1)
         self._payoffs = [own_first(own, player) for player, own in enumerate(game)]
         self._sizes = np.array(self.shape)
@@ -81,6 +93,14 @@ class Deviations:
     def every_row(self) -> Ints:
         _, told, played = self.describe(np.arange(self.rows))
         return np.flatnonzero((told != played) | self.coarse)
+
+    def magnitudes(self) -> Floats:
+        """`[row]`: the largest entry in size, which is tiny between nearly repeated strategies."""
+        if self.coarse:
+            return np.ones(self.rows)
+        return np.concatenate(
+            [abs(own - told).max(axis=1) for own in self._payoffs for told in own]
+        )
 
     def describe(self, rows: Ints) -> Ints:
         """`[3, row]`: player, recommendation (0 for a CCE) and deviation, which outlast growth."""

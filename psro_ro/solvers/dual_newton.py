@@ -6,13 +6,14 @@ sum(prior * max(z, 0)^2) / 2 for Gini, and sum(prior * exp(z)) for entropy, over
 The terms' derivatives are the weights of the profiles, so Gini's zeros are exact.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from psro_ro.arrays import Floats, Ints
 from psro_ro.compiled import kernel
-from psro_ro.solvers.deviations import Deviations
+from psro_ro.solvers.deviations import Deviations, Optimum
 from psro_ro.solvers.nonnegative_qp import bounded_step
 
 ACCURATE = 1e-14
@@ -39,14 +40,23 @@ class Spread(NamedTuple):
             return np.asarray(self.prior * np.exp(np.maximum(scores - scores.max(), -100)))
         return self.prior * np.maximum(scores, 0)
 
+    def cost(self, weights: Floats) -> tuple[Floats, Floats]:
+        """The slopes and curvatures of the primal objective."""
+        if self.entropy:
+            return np.log(weights / self.prior), 1 / weights
+        curvatures = 1 / (self.prior * np.sqrt(len(weights)))
+        return curvatures * weights, curvatures
 
-def dual_newton(problem: Spread, multipliers: Floats) -> tuple[Floats, Floats] | None:
-    """The `[profile]` weights and `[row]` multipliers, from a guess at the latter."""
+
+def dual_newton(
+    problem: Spread, multipliers: Floats, too_costly: Callable[[float], bool] = lambda work: False
+) -> Optimum | None:
+    """The optimum, from a guess at its `[row]` multipliers, unless it takes too much work."""
     deviations, epsilon = problem.deviations, problem.epsilon
     # Scores are updated, never recomputed: large multipliers would drown the last small steps.
     scores = 1 - deviations.prices(multipliers, epsilon)
     everything = deviations.every_row() if deviations.rows <= FEW_ROWS else None
-    best, least, stalled, damping = None, np.inf, 0, 1e-5
+    best, least, stalled, damping, work = None, np.inf, 0, 1e-5, 0.0
     for _ in range(MAX_STEPS):
         weights = problem.weights(scores)
         total = weights.sum()
@@ -56,11 +66,12 @@ def dual_newton(problem: Spread, multipliers: Floats) -> tuple[Floats, Floats] |
         error = np.where(multipliers > 0, np.abs(excess), excess).max()
         stalled = 0 if error < least / 2 else stalled + 1
         if error < least:
-            best, least = (weights, multipliers), error
+            best, least = Optimum(weights, multipliers), error
         if least <= ACCURATE or (least <= ACCEPTABLE and stalled >= PATIENCE):
             break
         rows = _working_rows(excess, multipliers) if everything is None else everything
-        if len(rows) > MAX_ACTIVE:
+        work += 3e-4 + 4e-10 * len(rows) ** 3
+        if len(rows) > MAX_ACTIVE or too_costly(work):
             break
         curvature = weights if problem.entropy else problem.prior * (scores > 0)
         hessian = deviations.gram(rows, curvature / total, epsilon)

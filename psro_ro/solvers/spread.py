@@ -6,13 +6,14 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from psro_ro.arrays import Floats, Joint, PayoffTensor, product
+from psro_ro.arrays import Joint, PayoffTensor, product
 from psro_ro.errors import SolverError
 from psro_ro.settings import settings
 from psro_ro.solvers.base import Concept, Context, Repeats, Solver
-from psro_ro.solvers.column_generation import ACCEPTABLE, least_epsilon
-from psro_ro.solvers.deviations import Deviations
+from psro_ro.solvers.column_generation import least_epsilon
+from psro_ro.solvers.deviations import ACCEPTABLE, Deviations, Optimum
 from psro_ro.solvers.dual_newton import Spread, dual_newton
+from psro_ro.solvers.interior_point import InteriorPoint
 from psro_ro.solvers.scaling import extent, normalised, tidy
 from psro_ro.solvers.warm_start import fingerprint, recall, remember, same_answer
 
@@ -20,28 +21,29 @@ LARGEST_GUESS = 1e6
 """Larger multipliers come of near-degeneracy, and are a worse start than none."""
 
 
-def _attempts(problem: Spread, context: Context) -> Iterator[tuple[Floats, Floats] | None]:
+def _attempts(problem: Spread, context: Context) -> Iterator[Optimum | None]:
+    interior, cold = InteriorPoint(problem.deviations), np.zeros(problem.deviations.rows)
     guess = recall(context.memory, problem.deviations)
-    if guess is not None and 0 < guess[1].max() < LARGEST_GUESS:
-        yield dual_newton(problem, guess[1])
-    cold = np.zeros(problem.deviations.rows)
+    start = cold if guess is None or guess.multipliers.max() > LARGEST_GUESS else guess.multipliers
+    yield dual_newton(problem, start, interior.is_cheaper)
+    yield interior.solve(problem.cost, problem.epsilon)
     yield dual_newton(problem, cold)
     # A little slack gives the feasible set an interior, and so bounds the multipliers.
     for slack in (1e-10, 1e-9):
         yield dual_newton(problem._replace(epsilon=problem.epsilon + slack), cold)
 
 
-def _spread(solver: Solver, problem: Spread, game: PayoffTensor, context: Context) -> Joint:
+def _spread(solver: Solver, problem: Spread, context: Context) -> Joint:
     deviations = problem.deviations
-    mark = fingerprint((solver, problem.epsilon), game, problem.prior)
+    mark = fingerprint((solver, problem.epsilon), deviations.game, problem.prior)
     if (joint := same_answer(context.memory, mark)) is not None:
         return joint
     for found in _attempts(problem, context):
         if found is None:
             continue
-        weights = tidy(found[0])
+        weights = tidy(found.weights)
         if deviations.gap(weights, problem.epsilon) <= ACCEPTABLE:
-            remember(context.memory, mark, deviations, weights, found[1])
+            remember(context.memory, mark, deviations, found._replace(weights=weights))
             return weights.reshape(deviations.shape)
     raise SolverError(f"mss: no method of {type(solver).__name__} solved a {deviations.shape} game")
 
@@ -64,7 +66,7 @@ class MGCCE(Solver):
         deviations = Deviations(game, coarse=self.concept == "cce")
         epsilon = self._scaled_epsilon(payoffs, deviations, context) if self.epsilon else 0.0
         prior = product([counts / counts.sum() for counts in repeats]).ravel()
-        return _spread(self, Spread(deviations, epsilon, prior, entropy=False), game, context)
+        return _spread(self, Spread(deviations, epsilon, prior, entropy=False), context)
 
     def _scaled_epsilon(
         self, payoffs: PayoffTensor, deviations: Deviations, context: Context
@@ -102,7 +104,7 @@ class MECCE(Solver):
         game = normalised(payoffs)
         deviations = Deviations(game, coarse=self.concept == "cce")
         prior = np.full(deviations.profiles, 1 / deviations.profiles)
-        return _spread(self, Spread(deviations, 0.0, prior, entropy=True), game, context)
+        return _spread(self, Spread(deviations, 0.0, prior, entropy=True), context)
 
 
 @settings

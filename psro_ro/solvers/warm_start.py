@@ -5,7 +5,7 @@ import hashlib
 import numpy as np
 
 from psro_ro.arrays import Arrays, Floats, Ints, Joint
-from psro_ro.solvers.deviations import Deviations
+from psro_ro.solvers.deviations import Deviations, Optimum
 
 
 def fingerprint(solver: object, *problem: Floats) -> Ints:
@@ -15,16 +15,14 @@ def fingerprint(solver: object, *problem: Floats) -> Ints:
     return np.frombuffer(digest.digest(), dtype=np.int64)
 
 
-def remember(
-    memory: Arrays, mark: Ints, deviations: Deviations, weights: Floats, multipliers: Floats
-) -> None:
-    rows = np.flatnonzero(multipliers)
+def remember(memory: Arrays, mark: Ints, deviations: Deviations, optimum: Optimum) -> None:
+    rows = np.flatnonzero(optimum.multipliers)
     memory.update(
         fingerprint=mark,
         coarse=np.array(deviations.coarse),
-        joint=weights.reshape(deviations.shape).copy(),
+        joint=optimum.weights.reshape(deviations.shape).copy(),
         rows=deviations.describe(rows),
-        multipliers=multipliers[rows],
+        multipliers=optimum.multipliers[rows],
     )
 
 
@@ -45,11 +43,11 @@ def last_answer(memory: Arrays, shape: tuple[int, ...]) -> Joint | None:
     return padded
 
 
-def recall(memory: Arrays, deviations: Deviations) -> tuple[Floats, Floats] | None:
-    """The last `[profile]` weights and `[row]` multipliers, fitted to the game as it is now."""
+def recall(memory: Arrays, deviations: Deviations) -> Optimum | None:
+    """The last optimum, fitted to the game as it is now."""
     joint = last_answer(memory, deviations.shape)
     if joint is None or memory.get("coarse") != deviations.coarse:
         return None
     multipliers = np.zeros(deviations.rows)
     multipliers[deviations.find(memory["rows"])] = memory["multipliers"]
-    return joint.ravel(), multipliers
+    return Optimum(joint.ravel(), multipliers)

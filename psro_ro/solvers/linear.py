@@ -6,22 +6,22 @@ from psro_ro.arrays import Floats, Joint, PayoffTensor, product
 from psro_ro.settings import settings
 from psro_ro.solvers.base import Concept, Context, Repeats, Solver
 from psro_ro.solvers.bimatrix import bimatrix_nash
-from psro_ro.solvers.column_generation import Vertex, best_vertex
-from psro_ro.solvers.deviations import Deviations
+from psro_ro.solvers.column_generation import maximised
+from psro_ro.solvers.deviations import Deviations, Optimum
 from psro_ro.solvers.scaling import is_constant_sum, normalised, scaled_welfare
 from psro_ro.solvers.warm_start import fingerprint, recall, remember, same_answer
 
 
 def _max_welfare(
-    solver: Solver, deviations: Deviations, welfare: Floats, game: PayoffTensor, context: Context
-) -> Vertex:
-    mark = fingerprint(solver, game, welfare)
+    solver: Solver, deviations: Deviations, welfare: Floats, context: Context
+) -> Optimum:
+    mark = fingerprint(solver, deviations.game, welfare)
     guess = recall(context.memory, deviations)
     if guess is not None and same_answer(context.memory, mark) is not None:
-        return Vertex(*guess)
-    vertex = best_vertex(deviations, welfare, guess and Vertex(*guess))
-    remember(context.memory, mark, deviations, *vertex)
-    return vertex
+        return guess
+    optimum = maximised(deviations, welfare, guess)
+    remember(context.memory, mark, deviations, optimum)
+    return optimum
 
 
 @settings
@@ -38,8 +38,8 @@ class MWCCE(Solver):
             # Every equilibrium pays each player the game's value, so Nash is as good as any.
             return product(bimatrix_nash(game))
         deviations = Deviations(game, coarse=self.concept == "cce")
-        vertex = _max_welfare(self, deviations, scaled_welfare(payoffs), game, context)
-        return vertex.weights.reshape(deviations.shape)
+        optimum = _max_welfare(self, deviations, scaled_welfare(payoffs), context)
+        return optimum.weights.reshape(deviations.shape)
 
 
 @settings
@@ -59,11 +59,11 @@ class RMWCCE(Solver):
     def solve(self, payoffs: PayoffTensor, repeats: Repeats, context: Context) -> Joint:
         game, welfare = normalised(payoffs), scaled_welfare(payoffs)
         deviations = Deviations(game, coarse=self.concept == "cce")
-        best = _max_welfare(self, deviations, welfare, game, context)
+        best = _max_welfare(self, deviations, welfare, context)
         tilt = context.rng.standard_normal(len(welfare))
         # A small enough tilt only breaks ties.
         for weight in (1e-4, 1e-6, 1e-8):
-            tilted = best_vertex(deviations, welfare + weight * tilt, best)
+            tilted = maximised(deviations, welfare + weight * tilt, best)
             if welfare @ (best.weights - tilted.weights) <= 1e-10:
                 return tilted.weights.reshape(deviations.shape)
         return best.weights.reshape(deviations.shape)
@@ -86,7 +86,7 @@ class RVCCE(Solver):
     def solve(self, payoffs: PayoffTensor, repeats: Repeats, context: Context) -> Joint:
         deviations = Deviations(normalised(payoffs), coarse=self.concept == "cce")
         direction = context.rng.standard_normal(deviations.profiles)
-        return best_vertex(deviations, direction).weights.reshape(deviations.shape)
+        return maximised(deviations, direction).weights.reshape(deviations.shape)
 
 
 @settings
