@@ -1,4 +1,7 @@
-# A defender against an attacker on a random graph or a JSON file; needs oracle=dqn or oracle=ppo
+# A defender against an attacker on a random graph or a JSON file, with learned responses
+defaults:
+  - override /oracle: dqn # no exact responses exist
+
 _target_: psro_ro.games.attack_graph_game
 path: null # a graph in the field's JSON format, in place of a random one
 nodes: 100 # of the random graph

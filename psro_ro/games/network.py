@@ -144,7 +144,7 @@ def _score(
 ) -> None:
     widest, actions = 0, scores.shape[1]
     for size in sizes.flat:
-        widest = max(widest, size)
+        widest = max(widest, int(size))
     units = np.empty(widest + 3, dtype=np.int64)
     levels = np.empty(widest + 3, dtype=np.float32)
     sums = np.empty(widest, dtype=np.float32)

@@ -72,7 +72,8 @@ class _Agent(Agent):
             + self.temperature * np.vecdot(experience.scores, choices - experience.chances)
             for choices in (experience.choices, best)
         )
-        return taken + experience.advantages(rewards, taken, onward, self.recipe.trace)
+        errors = experience.advantages(rewards, taken, onward, self.recipe.trace)
+        return np.asarray(taken + errors)
 
 
 class _ReplayBuffer:

@@ -50,7 +50,7 @@ class Model:
     def __init__(self, network: Network, spaces: Spaces, device: torch.device) -> None:
         self.spaces, self._sizes, self._device = spaces, network.sizes, device
         shapes = [s for n, m in pairwise(network.sizes.tolist()) for s in ((n, m), (m,))]
-        parts = self.tensor(network.parameters).split([int(np.prod(s)) for s in shapes])
+        parts = torch.split(self.tensor(network.parameters), [int(np.prod(s)) for s in shapes])
         self._parameters = [
             part.reshape(shape).clone().requires_grad_()
             for part, shape in zip(parts, shapes, strict=True)
@@ -71,8 +71,8 @@ class Model:
             outputs = self._upper_layers(weights + biases).index_select(0, rows[:, 0])
         else:
             outputs = self._upper_layers(weights.index_select(0, rows[:, 0]) + biases)
-        values, *trait_weights, scores = outputs.split(
-            [1] * (1 + spaces.traits) + [spaces.actions], 1
+        values, *trait_weights, scores = torch.split(
+            outputs, [1] * (1 + spaces.traits) + [spaces.actions], 1
         )
         for trait, weight in enumerate(trait_weights):
             block = rows.narrow(1, spaces.features + trait * spaces.actions, spaces.actions)

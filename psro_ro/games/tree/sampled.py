@@ -114,11 +114,15 @@ class SampledOpenSpielGame(Game[NetworkStrategy]):
     def first_strategies(self, init: Init, rng: np.random.Generator) -> list[list[NetworkStrategy]]:
         if init not in ("default", "random"):
             raise InputError("init: a sampled game takes default (the uniform policy) or random")
-        spaces = self.view.spaces
-        drawn = [
-            Network.random(spaces, [64], rng) for _ in range(self.players * (init == "random"))
+        view = self.view
+        return [
+            [
+                NetworkStrategy(
+                    view, Network.random(view.spaces, [64], rng) if init == "random" else None
+                )
+            ]
+            for _ in range(self.players)
         ]
-        return [[NetworkStrategy(self.view, network)] for network in drawn or [None] * self.players]
 
     def payoffs(
         self, block: Block[NetworkStrategy], seed: int = 0, measure: Measure | None = None

@@ -1,0 +1,64 @@
+"""What makes a pool diverse: each strategy has its own objective, opponent and training length."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from psro_ro import objectives, solvers
+from psro_ro.arrays import Values
+from psro_ro.empirical_game import EmpiricalGame
+from psro_ro.games.attack_graph import AttackGraphGame
+from psro_ro.games.attack_graph.policy import Policy
+from psro_ro.games.base import Others
+from psro_ro.objectives import Goal, Objective
+
+OBJECTIVES: dict[str, Callable[..., Values]] = {
+    "original": objectives.original,
+    "swro": objectives.social_welfare,
+    "moro": objectives.minimize_opponent,
+    "sero": objectives.social_equity,
+    "npro": objectives.nash_product,
+}
+OBJECTIVE_CHANCES = (0.4, 0.15, 0.15, 0.15, 0.15)
+SHORTEST = 1 / 30
+"""Of the longest training. Lengths are uniform between the two on a logarithmic scale."""
+
+
+class Lesson(NamedTuple):
+    """How one strategy is trained."""
+
+    name: str
+    others: Others[Policy]
+    goal: Goal
+    steps: int
+
+
+def draw_lesson(
+    game: AttackGraphGame,
+    pool: EmpiricalGame[Policy],
+    player: int,
+    longest: int,
+    rng: np.random.Generator,
+) -> Lesson:
+    """For the player's next strategy, given the pool so far."""
+    objective = str(rng.choice(list(OBJECTIVES), p=OBJECTIVE_CHANCES))
+    alpha = round(rng.uniform(0.5, 1), 2)
+    goal = Objective(OBJECTIVES[objective]).goal(player, alpha, game.lowest_payoffs, True)
+    opponent, others = _draw_opponent(game, pool, player, rng)
+    steps = max(1, round(longest * SHORTEST ** rng.random()))
+    aim = objective if objective == "original" else f"{objective} {alpha}"
+    return Lesson(f"{pool.sizes[player]}: {aim} vs {opponent}, {steps} steps", others, goal, steps)
+
+
+def _draw_opponent(
+    game: AttackGraphGame, pool: EmpiricalGame[Policy], player: int, rng: np.random.Generator
+) -> tuple[str, Others[Policy]]:
+    """The pool's Nash equilibrium, or a random mixture of a few members or a few heuristics."""
+    kind = str(rng.choice(["heuristics", "members", "nash"])) if all(pool.sizes) else "heuristics"
+    if kind == "nash":
+        return kind, Others.of(player, pool.strategies, solvers.Nash()(pool.payoffs))
+    block = pool.strategies if kind == "members" else [list(h.values()) for h in game.heuristics]
+    weights = np.zeros(len(block[1 - player]))
+    np.add.at(weights, rng.integers(len(weights), size=3), rng.dirichlet(np.ones(3)))
+    return kind, Others.of(player, block, np.expand_dims(weights, player))

@@ -1,0 +1,41 @@
+"""The table on which the attack-graph study runs."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from psro_ro import games, pool
+from psro_ro.cache import cache_folder
+from psro_ro.games.table import TableGame
+from psro_ro.settings import Count, PositiveCount, checked
+
+MAX_SIZE = 1000
+EPISODES = 256
+"""Of each cell of a pool's table."""
+
+_VERSION = 1
+"""Raised whenever the same settings come to give another pool, so that cached ones are not used."""
+
+
+@checked
+def pool_game(
+    path: str | Path | None = None,
+    size: Annotated[int, Field(ge=1, le=MAX_SIZE, strict=True)] = 40,
+    steps: PositiveCount = 150_000,
+    seed: Count = 0,
+) -> TableGame:
+    """The table in `path` or, with none, that of a pool on the default graph, built once."""
+    if path:
+        return games.file_game(path)
+    folder = cache_folder() / "pools" / f"v{_VERSION}-size{size}-steps{steps}-seed{seed}"
+    if not (folder / "table.npz").exists():
+        builder = pool.Pool(games.attack_graph_game(episodes=EPISODES), steps, seed=seed)
+        _say(f"building it once, in {folder}")
+        builder.build(folder, size, _say)
+    return games.file_game(folder / "table.npz")
+
+
+def _say(line: str) -> None:
+    print(f"Attack-graph pool: {line}", file=sys.stderr, flush=True)
