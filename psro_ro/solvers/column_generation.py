@@ -25,10 +25,11 @@ VIOLATED = 1e-12
 IMPROVING = 1e-10
 FALLBACKS: tuple[tuple[float, dict[str, Any]], ...] = (
     (0.0, {"simplex_strategy": 4, "simplex_scale_strategy": 2}),
-    (2e-10, {}),
-    (5e-10, {"solver": "ipm", "ipm_iteration_limit": 300}),
+    (0.3, {}),
+    (0.6, {"simplex_strategy": 4}),
+    (0.6, {"solver": "ipm", "ipm_iteration_limit": 300}),
 )
-"""What is tried last: how far the constraints are relaxed, and options for HiGHS."""
+"""What is tried last: the share of the acceptable gap that is given away, and options for HiGHS."""
 
 
 class _Failed(Exception):
@@ -51,12 +52,20 @@ def _attempts(
     if deviations.excess(best).max() <= VIOLATED:
         yield Optimum(best, np.zeros(deviations.rows))
     interior = InteriorPoint(deviations)
-    yield _vertex(_Program(deviations, values, guess, {}, interior.is_cheaper), values, 0.0)
+    # Where the simplex method gave up last time, it is given less rope.
+    haste = (
+        4 if guess is not None and guess.weights.max() < 1 and not guess.multipliers.any() else 1
+    )
+    program = _Program(
+        deviations, values, guess, {}, lambda work: interior.is_cheaper(haste * work)
+    )
+    yield _vertex(program, values, 0.0)
     if not np.ptp(values):
         # All are optimal, and a vertex has far fewer profiles than the middle of them.
         values = np.random.default_rng(0).random(len(values))
     yield interior.solve(lambda weights: (-values, 0.0))
-    for relaxation, options in FALLBACKS:
+    for share, options in FALLBACKS:
+        relaxation = share * ACCEPTABLE / deviations.cases
         yield _vertex(_Program(deviations, values, guess, options), values, relaxation)
 
 

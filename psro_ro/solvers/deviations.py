@@ -11,9 +11,9 @@ import numpy as np
 from psro_ro.arrays import Floats, Ints, PayoffTensor
 from psro_ro.compiled import kernel
 from psro_ro.errors import LimitError
-from psro_ro.solvers.gaps import coarse_gains, own_first, swap_gains
+from psro_ro.solvers.gaps import coarse_gains, own_first
 
-ACCEPTABLE = 4e-9
+ACCEPTABLE = 9e-9
 """The `gap` that a method's answer may have, in a normalised game."""
 MAX_ROWS = 20_000_000
 BLOCK = 200_000
@@ -44,9 +44,12 @@ class Deviations:
         self.game, self.coarse = game, coarse
         self.shape, self.profiles = game.shape[1:], game[0].size
         self._flat = game.reshape(len(game), -1)
-        self._payoffs = [own_first(own, player) for player, own in enumerate(game)]
+        self._payoffs = [_own_rows(own, player) for player, own in enumerate(game)]
+        self._transposed = [] if coarse else [own.T.copy() for own in self._payoffs]
         self._sizes = np.array(self.shape)
         self._offsets = np.cumsum([0, *(n if coarse else n * n for n in self.shape)])
+        self.cases = len(game) if coarse else sum(self.shape)
+        """How many terms `gap` sums."""
         self.rows = int(self._offsets[-1])
         if self.rows > MAX_ROWS:
             raise LimitError(
@@ -62,7 +65,7 @@ class Deviations:
             if self.coarse:
                 gains = coarse_gains(payoffs, own_first(joint, player))
             else:
-                gains = swap_gains(payoffs, own_first(joint, player))
+                gains = _swap_gains(self._transposed[player], _own_rows(joint, player))
                 # Obeying is no deviation: its row stays 0 whatever epsilon is.
                 gains.flat[:: len(gains) + 1] = allowance
             parts.append(gains.ravel())
@@ -84,8 +87,7 @@ class Deviations:
             if self.coarse:
                 part = own @ payoffs - own.sum() * payoffs
             else:
-                own = own.reshape(len(payoffs), -1)
-                part = own @ payoffs - own.sum(axis=1, keepdims=True) * payoffs
+                part = _swap_prices(payoffs, own.reshape(len(payoffs), -1))
             view = total.swapaxes(0, player)
             view += part.reshape(view.shape)
         return total.ravel()
@@ -137,6 +139,42 @@ class Deviations:
             gains = self.excess(weights, epsilon / 2)[rows]
             gram -= epsilon * np.add.outer(gains, gains)
         return gram
+
+
+def _own_rows(cells: Floats, player: int) -> Floats:
+    return np.ascontiguousarray(own_first(cells, player))
+
+
+@kernel
+def _swap_gains(payoffs: Floats, joint: Floats) -> Floats:
+    """As `gaps.swap_gains`, but for `[the others' profile, own]` payoffs.
+
+    Here and in `_swap_prices`, payoffs are subtracted before they are weighted. Nearly repeated
+    strategies have huge multipliers, which would magnify the rounding of a matrix product.
+    """
+    gains = np.zeros((len(joint), len(joint)))
+    for told in range(len(joint)):
+        for others in range(len(payoffs)):
+            weight, obeying = joint[told, others], payoffs[others, told]
+            if weight != 0:
+                for played in range(len(joint)):
+                    gains[told, played] += weight * (payoffs[others, played] - obeying)
+    return gains
+
+
+@kernel
+def _swap_prices(payoffs: Floats, multipliers: Floats) -> Floats:
+    """`[own, the others' profile]`, like `payoffs`: the gains summed with `[r, d]` multipliers."""
+    prices = np.zeros(payoffs.shape)
+    for told in range(len(payoffs)):
+        for played in range(len(payoffs)):
+            weight = multipliers[told, played]
+            if weight != 0:
+                for others in range(payoffs.shape[1]):
+                    prices[told, others] += weight * (
+                        payoffs[played, others] - payoffs[told, others]
+                    )
+    return prices
 
 
 @kernel

@@ -20,13 +20,14 @@ Cost: TypeAlias = Callable[[Floats], tuple[Floats, Floats | float]]
 
 ACCURATE = 1e-11
 NEAR_OPTIMAL = 1e-7
-MAX_STEPS = 100
+MAX_STEPS = 200
+CORRECTORS = 3
 PATIENCE = 8
 MAX_ENTRIES = 60_000_000
 LEAST_WORK = 8e-3
 """What the smallest solve costs. Work is seconds by a formula: no clock sways a result."""
 SOFTNESS = 1e-14
-STIFFNESS = 1e-8
+STIFFNESS = 1e-5
 """These two bound the condition of a step's system, as proximal terms on either side."""
 
 
@@ -68,7 +69,7 @@ class InteriorPoint:
     def _scales(self) -> Floats:
         """`[row]`. A row too small to matter is left unscaled, and so barely enforced."""
         magnitudes = self.deviations.magnitudes()
-        return np.where(magnitudes > ACCEPTABLE / 10, magnitudes, 1.0)
+        return np.where(magnitudes > ACCEPTABLE / (4 * len(self.deviations.shape)), magnitudes, 1.0)
 
     def is_cheaper(self, work: float) -> bool:
         """Whether another method, which has done so much work, should hand over."""
@@ -83,7 +84,7 @@ class InteriorPoint:
             return None
         bounds = np.zeros(deviations.rows)
         bounds[deviations.every_row()] = epsilon
-        scales = np.concatenate([np.ones(n), self._scales])
+        scales = np.concatenate([np.ones(n), 5 * self._scales])
         point = _Point(scales / n, 1 / scales, 0.0)
         best, least, stalled = None, np.inf, 0
         for _ in range(MAX_STEPS):
@@ -98,7 +99,7 @@ class InteriorPoint:
                 stalled = 0 if error < least / 2 or best is None else stalled + 1
                 if gap <= ACCEPTABLE and error < least:
                     best, least = Optimum(answer, np.zeros(len(bounds))), error
-                if least <= ACCURATE or stalled >= PATIENCE:
+                if least <= ACCURATE or stalled >= PATIENCE or point.primal @ point.dual < 1e-20:
                     break
             try:
                 point = _advanced(point, self._newton(point, pull, curvatures, bounds))
@@ -143,7 +144,7 @@ class InteriorPoint:
 
 
 def _advanced(point: _Point, newton: Callable[[Floats], _Point]) -> _Point:
-    """A predictor, a corrector, and up to two more that even out the products."""
+    """A predictor, a corrector, and further ones that even out the products."""
     products = point.primal * point.dual
     step = newton(-products)
     length = min(1.0, point.room(step))
@@ -152,7 +153,7 @@ def _advanced(point: _Point, newton: Callable[[Floats], _Point]) -> _Point:
     change = target - products - length * step.primal * step.dual
     step = newton(change)
     length = point.room(step)
-    for _ in range(2 if length < 0.9 else 0):
+    for _ in range(CORRECTORS if length < 0.9 else 0):
         ahead = point.moved(step, min(1.0, 1.3 * length + 0.15))
         reached = ahead.primal * ahead.dual
         change += np.maximum(np.clip(reached, target / 10, 10 * target) - reached, -10 * target)

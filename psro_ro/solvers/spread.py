@@ -29,7 +29,8 @@ def _attempts(problem: Spread, context: Context) -> Iterator[Optimum | None]:
     yield interior.solve(problem.cost, problem.epsilon)
     yield dual_newton(problem, cold)
     # A little slack gives the feasible set an interior, and so bounds the multipliers.
-    for slack in (1e-10, 1e-9):
+    for share in (0.1, 0.8):
+        slack = share * ACCEPTABLE / problem.deviations.cases
         yield dual_newton(problem._replace(epsilon=problem.epsilon + slack), cold)
 
 
