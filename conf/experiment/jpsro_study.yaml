@@ -1,5 +1,5 @@
-# JPSRO's three games, with (C)CE meta-solvers beside the classic ones: 72 runs
 # @package _global_
+# JPSRO's three games, with (C)CE meta-solvers beside the classic ones: 72 runs
 defaults:
   - override /solution: mwcce # every population is judged alike, by its best CCE
 

@@ -18,13 +18,14 @@ TRADE_COMM = "trade_comm(num_items=3)"
 
 
 class Case(NamedTuple):
-    """Trained with maximum Gini and evaluated at maximum welfare."""
+    """Trained with maximum Gini, and by default evaluated at maximum welfare."""
 
     title: str
     game: str
     concept: str
     iterations: int
     target: str = ""
+    solution: str = "mw"
 
 
 LOOPS = [
@@ -34,10 +35,11 @@ LOOPS = [
     Case("Sheriff", SHERIFF, "cce", 25, "20x"),
     Case("Sheriff", SHERIFF, "ce", 15, "20x"),
 ]
+# Every profile of a poker has the same welfare, so the gap is that of the maximum-Gini answer.
 LARGE = [
-    Case("Four-player Kuhn", "kuhn_poker(players=4)", "cce", 30),
-    Case("Three-player Leduc", "leduc_poker(players=3)", "cce", 60),
-    Case("Leduc", "leduc_poker", "cce", 200),
+    Case("Four-player Kuhn", "kuhn_poker(players=4)", "cce", 30, solution="mg"),
+    Case("Three-player Leduc", "leduc_poker(players=3)", "cce", 60, solution="mg"),
+    Case("Leduc", "leduc_poker", "cce", 200, solution="mg"),
 ]
 TIES = [
     Case("Trade Comm", TRADE_COMM, "cce", 100),
@@ -86,7 +88,11 @@ def run_ours(case):
     with tempfile.TemporaryDirectory() as folder:
         _, seconds, memory = run_process(
             *("-m", "psro_ro", "game=openspiel", f'game.name="{case.game}"'),
-            *(f"mss=mg{case.concept}", f"solution=mw{case.concept}", "evaluate.concepts=[]"),
+            *(
+                f"mss=mg{case.concept}",
+                f"solution={case.solution}{case.concept}",
+                "evaluate.concepts=[]",
+            ),
             *(f"iterations={case.iterations}", "wandb.mode=disabled", f"hydra.run.dir={folder}"),
         )
         return json.loads(Path(folder, "summary.json").read_text()), seconds, memory

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import filelock
-import platformdirs
 import pyspiel
 
+from psro_ro.cache import cache_folder
 from psro_ro.errors import InputError
 from psro_ro.formats.npz import read_arrays, write_arrays
 from psro_ro.games.tree.layout import Tree
@@ -52,8 +52,7 @@ def cache_path(game: SpielGame) -> Path:
         key.update(repr(value).encode())  # the game string rounds its numbers
         if isinstance(value, str) and os.path.isfile(value):  # noqa: PTH113 (never raises)
             key.update(Path(value).read_bytes())
-    folder = os.environ.get("PSRO_RO_CACHE") or platformdirs.user_cache_dir("psro_ro")
-    return Path(folder, "trees", f"{game.get_type().short_name}-{key.hexdigest()[:24]}.npz")
+    return cache_folder() / "trees" / f"{game.get_type().short_name}-{key.hexdigest()[:24]}.npz"
 
 
 def _read(path: Path) -> Tree | None:
