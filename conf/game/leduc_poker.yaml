@@ -3,3 +3,4 @@ _target_: psro_ro.games.openspiel_game
 name: leduc_poker
 players: 2 # exact with up to 3
 params: null # further OpenSpiel parameters
+episodes: 512 # sampled for each cell, if the game has no exact tree

@@ -8,6 +8,7 @@ import pyspiel
 from psro_ro.errors import InputError
 from psro_ro.games import tree
 from psro_ro.games.base import Game
+from psro_ro.games.simulator import EpisodeCount
 from psro_ro.games.tree.cache import cached_tree
 from psro_ro.games.tree.spiel import SpielGame, load
 from psro_ro.games.tree.walk import NotCompilable, TooLarge
@@ -16,12 +17,15 @@ from psro_ro.settings import PositiveCount, checked
 
 @checked
 def openspiel_game(
-    name: str, params: dict[str, Any] | None = None, players: PositiveCount | None = None
+    name: str,
+    params: dict[str, Any] | None = None,
+    players: PositiveCount | None = None,
+    episodes: EpisodeCount = 512,
 ) -> Game[Any]:
     """An OpenSpiel game, by its name or a game string such as `kuhn_poker(players=3)`.
 
     `params` override those in the string, and `players` is short for that parameter. A game
-    without an exact tree is sampled, and its `why_not_exact()` gives the reason.
+    without an exact tree is sampled, with `episodes` for each cell; its `why_not_exact()` says why.
     """
     parameters = params or {}
     if players is not None:
@@ -34,11 +38,11 @@ def openspiel_game(
     try:
         compiled = cached_tree(game)
     except NotCompilable as cause:
-        return _sampled(game, f"game.name={name}: {cause}", isinstance(cause, TooLarge))
+        return _sampled(game, f"game.name={name}: {cause}", isinstance(cause, TooLarge), episodes)
     return tree.TreeGame(game, compiled)
 
 
-def _sampled(game: SpielGame, reason: str, too_large: bool) -> Game[Any]:
+def _sampled(game: SpielGame, reason: str, too_large: bool, episodes: int) -> Game[Any]:
     kind = game.get_type()
     if not (kind.provides_information_state_tensor or kind.provides_observation_tensor):
         remedy = ": use smaller game.params" if too_large else ""
@@ -46,4 +50,4 @@ def _sampled(game: SpielGame, reason: str, too_large: bool) -> Game[Any]:
     remedy = "smaller game.params, " if too_large else ""
     advice = f"{reason}, so it has no exact responses: use {remedy}oracle=dqn or oracle=ppo"
     module = importlib.import_module("psro_ro.games.tree.sampled")
-    return cast(Game[Any], module.SampledOpenSpielGame(game, advice))
+    return cast(Game[Any], module.SampledOpenSpielGame(game, advice, episodes))

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from psro_ro import PsroError, Run
@@ -77,6 +78,12 @@ def test_a_game_without_an_exact_tree_is_sampled_and_says_why(name, reason):
     assert game.sampled
     with pytest.raises(PsroError, match=f"{reason}.*oracle=dqn"):
         Run(game)
+
+
+def test_episodes_sets_the_sample_of_a_game_without_a_tree():
+    game = openspiel_game("catch", episodes=7)
+    block = game.first_strategies("default", np.random.default_rng(0))
+    assert len(game.payoffs(block).samples) == 7
 
 
 def test_forgetting_ones_own_move_is_imperfect_recall(tmp_path):
