@@ -14,7 +14,7 @@ from psro_ro.oracles.learner import Agent, Learner, Rows
 from psro_ro.oracles.model import Model
 from psro_ro.settings import Positive, Probability, settings
 
-FINAL_TEMPERATURE = 0.3
+FINAL_TEMPERATURE = 0.05
 """As a share of the first."""
 
 
@@ -25,7 +25,7 @@ class DQN(Learner):
     Advantages are centred on the exploring policy, so that they need not explain the value.
     """
 
-    replay: Rows = 4096
+    replay: Rows = 8192
     """How many of the latest decisions are kept to learn from."""
     reuse: Positive = 1.0
     """How often a decision is drawn from the replay buffer, on average."""

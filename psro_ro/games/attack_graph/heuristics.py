@@ -7,7 +7,7 @@ from scipy.sparse.csgraph import breadth_first_order, maximum_flow
 
 from psro_ro.games.attack_graph.graph import Graph
 from psro_ro.games.attack_graph.mechanics import DEFENDER, Mechanics
-from psro_ro.games.attack_graph.policy import UNIFORM, Policy
+from psro_ro.games.attack_graph.policy import UNIFORM, VALUE_PROPAGATION, Policy
 from psro_ro.games.network import Flags, Network, Spaces
 
 
@@ -24,7 +24,7 @@ def heuristics(graph: Graph, mechanics: Mechanics, player: int) -> dict[str, Pol
         networks |= {name: _constant(spaces, 0, nodes) for name, nodes in guarded.items()}
     # With the traits back in units of payoff, an action is taken if it is worth its cost.
     in_payoffs = np.repeat(mechanics.units[player], [1, spaces.traits - 1])
-    networks["value_propagation"] = _constant(spaces, in_payoffs, 0)
+    networks[VALUE_PROPAGATION] = _constant(spaces, in_payoffs, 0)
     return {name: Policy(player, own, graph, mechanics, name) for name, own in networks.items()}
 
 

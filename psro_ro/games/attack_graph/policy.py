@@ -12,7 +12,7 @@ from psro_ro.games.attack_graph.graph import Graph
 from psro_ro.games.attack_graph.mechanics import ATTACKER, DEFENDER, Mechanics
 from psro_ro.games.network import Ensemble, Flags, Network
 
-UNIFORM = "uniform"
+UNIFORM, VALUE_PROPAGATION = "uniform", "value_propagation"
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,11 +76,20 @@ class Team:
         spaces = self._mechanics.spaces(self._player)
         self._ensemble = Ensemble([policy.network for policy in policies], spaces)
         self._tossing = np.array([policy.name == UNIFORM for policy in policies])
+        self._fixed: Flags | None = None
+        """`[member, action]`, if all are heuristics that want the same set whatever they see."""
+        if all(policy.name not in ("", VALUE_PROPAGATION) for policy in policies):
+            blank = np.zeros((len(policies), spaces.width), dtype=np.float32)
+            self._fixed = self._ensemble.scores(np.arange(len(policies)), blank) > 0
 
     def act(self, members: Ints, batch: Batch, step: int) -> Flags:
         """`[episode, action]`: the sets that the policies `members[episode]` choose."""
-        choices = self._ensemble.choose(
-            members, *batch.observe(self._mechanics, self._player, step)
-        )
-        toss(batch.keys, self._player, step, self._tossing[members], choices)
+        mechanics, player = self._mechanics, self._player
+        if self._fixed is None:
+            choices = self._ensemble.choose(members, *batch.observe(mechanics, player, step))
+        else:
+            choices = self._fixed.take(members, axis=0)
+            if player == ATTACKER:
+                choices &= batch.observe(mechanics, player, step)[1]
+        toss(batch.keys, player, step, self._tossing[members], choices)
         return choices
