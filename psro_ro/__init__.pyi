@@ -6,3 +6,5 @@ from .errors import PsroError as PsroError
 from .evaluation import Evaluate as Evaluate
 from .objectives import Objective as Objective
 from .psro import Run as Run
+from .runs.stored import StoredRun as StoredRun
+from .runs.stored import load_run as load_run

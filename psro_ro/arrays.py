@@ -1,6 +1,7 @@
 """The array types of the package, with their shapes."""
 
-from collections.abc import Callable
+import hashlib
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -62,3 +63,12 @@ def product(mixtures: list[Floats]) -> Joint:
 def expected_payoffs(payoffs: PayoffTensor, joint: Joint) -> Floats:
     """Each player's payoff under a joint distribution."""
     return payoffs.reshape(len(payoffs), -1) @ joint.ravel()
+
+
+def digest(arrays: Iterable[NDArray[Any]]) -> str:
+    """A hash of the arrays' shapes and contents."""
+    total = hashlib.sha256()
+    for array in arrays:
+        total.update(str(array.shape).encode())
+        total.update(np.ascontiguousarray(array).data)
+    return total.hexdigest()

@@ -1,8 +1,13 @@
-from .base import Game as Game
-from .table import TableGame as TableGame
-from .table import travelers_dilemma as travelers_dilemma
+from .attack_graph import AttackGraphGame as AttackGraphGame
 from .attack_graph import attack_graph_game as attack_graph_game
+from .bargaining import BargainingGame as BargainingGame
 from .bargaining import bargaining_game as bargaining_game
 from .bargaining import deal_or_no_deal as deal_or_no_deal
+from .base import Game as Game
 from .file import file_game as file_game
+from .table import FiniteGame as FiniteGame
+from .table import TableGame as TableGame
+from .table import travelers_dilemma as travelers_dilemma
+from .tree import TreeGame as TreeGame
 from .tree import openspiel_game as openspiel_game
+from .tree.sampled import SampledOpenSpielGame as SampledOpenSpielGame

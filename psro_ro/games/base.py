@@ -3,11 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 
-from psro_ro.arrays import Arrays, Floats, Ints, Payoffs, Reward, marginal
+from psro_ro.arrays import Arrays, Floats, Ints, Payoffs, Reward, digest, marginal
 from psro_ro.errors import InputError
 
 S = TypeVar("S")
@@ -154,6 +155,11 @@ class Game(ABC, Generic[S]):
     def definition(self) -> Arrays:
         """What `from_definition` needs, so that a run folder depends on no other file."""
         return {}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with the game's data, so that a run is never resumed on another game."""
+        return digest(self.definition().values())
 
     @classmethod
     def from_definition(cls, arrays: Arrays) -> "Game[Any]":

@@ -1,12 +1,14 @@
 """Games given by a payoff table, or by any finite list of strategies."""
 
+import json
 from abc import abstractmethod
 from collections.abc import Hashable, Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from psro_ro.arrays import Arrays, Floats, PayoffTensor, Reward, as_payoff_tensor
+from psro_ro.arrays import Arrays, Floats, PayoffTensor, Reward, as_payoff_tensor, digest
 from psro_ro.errors import InputError
 from psro_ro.games.base import Block, Cells, Game, Init, Measure, Others, Rules, as_measure
 from psro_ro.settings import checked
@@ -25,6 +27,7 @@ def first_best_index(values: Floats) -> int:
 class FiniteGame(Game[int]):
     """A game whose strategies are indices into a list for each player."""
 
+    kind = "table"
     sequential = False
 
     def __init__(
@@ -92,11 +95,25 @@ class FiniteGame(Game[int]):
     def decode(self, player: int, arrays: Arrays) -> int:
         return int(arrays["index"])
 
+    def definition(self) -> Arrays:
+        """The names alone: a copy of a large table in every run of a sweep would fill the disk."""
+        names = json.dumps([self.strategy_names, self.player_names])
+        return {"names": np.asarray(names.encode())}
+
+    @classmethod
+    def from_definition(cls, arrays: Arrays) -> "FiniteGame":
+        return _NamesOnly(*json.loads(arrays["names"].item()))
+
+
+class _NamesOnly(FiniteGame):
+    def payoffs(self, block: Block[int], seed: int = 0, measure: Measure | None = None) -> Cells:
+        raise InputError(
+            "a run folder does not hold the full table: use load_run(folder, game=game)"
+        )
+
 
 class TableGame(FiniteGame):
     """An n-player game in normal form: `payoffs` is indexed `[player, s1, ..., sn]`."""
-
-    kind = "table"
 
     def __init__(
         self,
@@ -115,6 +132,10 @@ class TableGame(FiniteGame):
         super().__init__(strategy_names, player_names)
         self.lowest_payoffs = np.array([own.min() for own in self.table])
         self.first_best = float(self.table.sum(axis=0).max())
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest([*self.table, *self.definition().values()])
 
     def payoffs(self, block: Block[int], seed: int = 0, measure: Measure | None = None) -> Cells:
         cells = self.table[np.ix_(range(self.players), *block)]

@@ -99,7 +99,7 @@ class BargainingGame(Game[BargainingStrategy]):
         return isinstance(candidate, BargainingStrategy) and candidate.player == player
 
     def key(self, player: int, strategy: BargainingStrategy) -> Hashable:
-        return strategy.digest
+        return strategy.key
 
     def encode(self, player: int, strategy: BargainingStrategy) -> Arrays:
         return storage.encode(strategy)

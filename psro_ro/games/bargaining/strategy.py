@@ -1,6 +1,5 @@
 """A pure bargaining strategy: an automaton for every pool."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,7 +7,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from psro_ro.arrays import Arrays, Floats, Ints
+from psro_ro.arrays import Arrays, Floats, Ints, digest
 from psro_ro.compiled import kernel
 from psro_ro.errors import InputError
 from psro_ro.games.bargaining.automaton import (
@@ -92,11 +91,9 @@ class BargainingStrategy:
         return Automaton(moves, self.rounds[nodes], openings)
 
     @cached_property
-    def digest(self) -> bytes:
+    def key(self) -> str:
         """Equal for strategies that play alike."""
-        digest = hashlib.sha256(self.moves.data)
-        digest.update(self.openings.data)
-        return digest.digest()
+        return digest([self.moves, self.openings])
 
     def __repr__(self) -> str:
         return f"<bargaining strategy of player {self.player}, {len(self.rounds):,} nodes>"

@@ -1,0 +1,3 @@
+# Alpha stays as it is
+schedule: none
+iterations: null

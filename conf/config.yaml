@@ -1,0 +1,44 @@
+defaults:
+  - _self_
+  - oracle: exact # before game, which may name a learner in its place
+  - game: bargaining
+  - mss: nash
+  - ro: original
+  - solution: auto
+  - anneal: none
+  - experiment: null
+  - override hydra/launcher: joblib
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+alpha: 0.8 # the weight of own payoff in the objective, or a list with one for each player
+iterations: 20 # 0 only solves and evaluates the first population
+settle: 0 # up to this many further own-payoff iterations, to reach a true equilibrium
+seed: 0
+init: default # or random; for tables also all, or indices or names such as [4,4]
+responses: auto # cce, ce or ce_all; auto is ce for CE meta-solvers, else cce
+threads: auto # auto shares out the cores; the number never changes a result
+ro:
+  over: auto # expected or episode; auto is episode in sequential games, expected in tables
+  baseline: auto # of npro; auto is each player's lowest payoff, or 0 if that is lower
+player_ro: {} # one player's own objective, as in +ro@player_ro.1=swro
+evaluate:
+  concepts: [max, nash, uniform, mwcce, mgcce] # the welfare figures to compute
+  regret: true # the solution's regret in the full game
+  every: 1 # the last iteration is always evaluated
+  learned: false # also show how much of an exact regret a learner finds
+wandb:
+  mode: auto # online, offline or disabled; auto is online when logged in, else offline
+  project: psro_ro
+  entity: null
+  timeout: 5 # seconds to wait for the server before logging offline
+
+hydra:
+  run:
+    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
+  sweep:
+    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}-sweep
+    subdir: auto # named after the job's settings
+  output_subdir: null # a folder that is refused must stay untouched
+  job:
+    chdir: false

@@ -1,0 +1,2 @@
+# The others' total alone, for mss=berge
+_target_: psro_ro.objectives.others_total

@@ -1,0 +1,3 @@
+# As mss=alpharank
+defaults:
+  - /mss/alpharank@_here_

@@ -1,0 +1,3 @@
+# As mss=berge
+defaults:
+  - /mss/berge@_here_

@@ -1,0 +1,3 @@
+# As mss=dirichlet
+defaults:
+  - /mss/dirichlet@_here_

@@ -1,0 +1,3 @@
+# As mss=mecce
+defaults:
+  - /mss/mecce@_here_

@@ -1,0 +1,3 @@
+# As mss=mece
+defaults:
+  - /mss/mece@_here_

@@ -1,0 +1,3 @@
+# As mss=mgcce
+defaults:
+  - /mss/mgcce@_here_

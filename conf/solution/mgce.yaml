@@ -1,0 +1,3 @@
+# As mss=mgce
+defaults:
+  - /mss/mgce@_here_

@@ -1,0 +1,3 @@
+# As mss=mrcp
+defaults:
+  - /mss/mrcp@_here_

@@ -1,0 +1,3 @@
+# As mss=mwcce
+defaults:
+  - /mss/mwcce@_here_

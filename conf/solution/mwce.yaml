@@ -1,0 +1,3 @@
+# As mss=mwce
+defaults:
+  - /mss/mwce@_here_

@@ -1,0 +1,3 @@
+# As mss=nash
+defaults:
+  - /mss/nash@_here_

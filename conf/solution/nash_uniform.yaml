@@ -1,0 +1,3 @@
+# As mss=nash_uniform
+defaults:
+  - /mss/nash_uniform@_here_

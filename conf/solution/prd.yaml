@@ -1,0 +1,3 @@
+# As mss=prd
+defaults:
+  - /mss/prd@_here_

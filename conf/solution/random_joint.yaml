@@ -1,0 +1,3 @@
+# As mss=random_joint
+defaults:
+  - /mss/random_joint@_here_

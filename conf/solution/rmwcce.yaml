@@ -1,0 +1,3 @@
+# As mss=rmwcce
+defaults:
+  - /mss/rmwcce@_here_

@@ -1,0 +1,3 @@
+# As mss=rmwce
+defaults:
+  - /mss/rmwce@_here_

@@ -1,0 +1,3 @@
+# As mss=rrd
+defaults:
+  - /mss/rrd@_here_

@@ -1,0 +1,3 @@
+# As mss=rvcce
+defaults:
+  - /mss/rvcce@_here_

@@ -1,0 +1,3 @@
+# As mss=rvce
+defaults:
+  - /mss/rvce@_here_

@@ -1,0 +1,3 @@
+# As mss=uniform
+defaults:
+  - /mss/uniform@_here_

@@ -1,0 +1,45 @@
+"""`--help`, written from the config files themselves."""
+
+import textwrap
+
+from psro_ro.cli.composer import CONF, Composer
+from psro_ro.runs.config import GROUPS
+
+_USAGE = """\
+PSRO and JPSRO with generalized response objectives.
+
+usage: python -m psro_ro [-m] [--config-dir FOLDER] [--cfg job] [KEY=VALUE ...]
+
+Examples:
+  python -m psro_ro game=bargaining mss=nash ro=npro
+  python -m psro_ro game=bargaining mss=nash ro=npro settle=150
+  python -m psro_ro game=kuhn_poker game.players=3 mss=mgcce
+  python -m psro_ro game=file game.path=table.nfg init=all iterations=0
+  python -m psro_ro -m mss=nash,uniform ro=original,npro 'seed=range(5)'
+  python -m psro_ro experiment=bargaining_study hydra.sweep.dir=outputs/study
+  python -m psro_ro.report outputs/study
+  python -m psro_ro.export RUN_FOLDER game.nfg
+
+Repeat a command into the same hydra.run.dir or hydra.sweep.dir to resume it.
+--cfg job shows the settings of your choices, and --hydra-help shows Hydra's own flags.
+"""
+
+
+def help_text(composer: Composer) -> str:
+    lines = [_USAGE]
+    for group in (*GROUPS, "experiment"):
+        described = {
+            path.stem: path.read_text("utf-8").partition("\n")[0]
+            for folder in composer.folders
+            for path in sorted(folder.glob(f"{group}/*.yaml"))
+        }
+        if group == "solution":
+            described = {"auto": described["auto"], "...": "# Any choice of mss"}
+        lines.append(f"{group}=")
+        for choice, first in described.items():
+            lines.append(f"  {choice:<21}{first[2:] if first.startswith('# ') else ''}".rstrip())
+        lines.append("")
+    settings = (CONF / "config.yaml").read_text("utf-8").split("\n\n")[1]
+    return "\n".join(
+        [*lines, "Other settings, with their defaults:", textwrap.indent(settings, "  ")]
+    )

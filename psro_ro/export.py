@@ -1,0 +1,34 @@
+"""`python -m psro_ro.export`: a run's empirical game as a file for other tools."""
+
+import argparse
+from pathlib import Path
+
+from psro_ro.commands import run_command
+from psro_ro.errors import InputError
+from psro_ro.formats import Table, write_table
+from psro_ro.runs.stored import load_run
+
+
+def export(folder: str | Path, path: str | Path, settled: bool = False) -> None:
+    """Write the empirical game of the run in `folder` as .nfg, .csv or .npz."""
+    run = load_run(folder).settled if settled else load_run(folder)
+    write_table(Table(run.payoffs, run.strategy_names, run.player_names), path)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m psro_ro.export", description=export.__doc__)
+    parser.add_argument("folder", help="a run folder")
+    parser.add_argument("files", nargs="+", type=Path, help="the files to write")
+    parser.add_argument("--settled", action="store_true", help="the game after settling")
+    parser.add_argument("--force", action="store_true", help="replace files that exist")
+    args = parser.parse_args()
+    for path in args.files:
+        if path.exists() and not args.force:
+            raise InputError(f"{path}: exists; add --force to replace it")
+    for path in args.files:
+        export(args.folder, path, args.settled)
+        print(f"Wrote {path}")
+
+
+if __name__ == "__main__":
+    run_command(main)

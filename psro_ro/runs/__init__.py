@@ -1,0 +1,1 @@
+"""From settings to a run, and from a run to its folder, the terminal and wandb."""

@@ -1,0 +1,100 @@
+"""From a composed config to one `Run`."""
+
+import json
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from psro_ro.errors import InputError
+from psro_ro.evaluation import Evaluate
+from psro_ro.games.base import Game
+from psro_ro.objectives import Objective
+from psro_ro.oracles.base import Oracle
+from psro_ro.psro import Run
+from psro_ro.runs.config import GROUPS, Config
+from psro_ro.runs.parts import bound, build, call, unknown
+from psro_ro.runs.wandb_log import WandbSettings
+from psro_ro.settings import Count, PositiveCount, settings
+from psro_ro.solvers.base import Solver
+
+_PLAIN_KEYS = ("alpha", "iterations", "settle", "seed", "init", "responses")
+_SECTIONS = (*GROUPS, "player_ro", "evaluate", "wandb")
+_OBJECTIVE_KEYS = ("over", "baseline", "alpha")
+
+KEYS = (*_PLAIN_KEYS, "threads", *_SECTIONS)
+
+
+@settings
+class Anneal:
+    schedule: Literal["none", "linear"] = "none"
+    iterations: PositiveCount | None = None
+
+
+@settings
+class Job:
+    """The settings that are needed before there is a run."""
+
+    iterations: Count
+    seed: Count
+    threads: Literal["auto"] | Annotated[int, Field(ge=1, le=1024, strict=True)]
+
+
+def job_settings(config: Config) -> tuple[Job, WandbSettings]:
+    """The checks that cost nothing, since they make no part."""
+    tree = config.tree
+    for key in tree:
+        if key not in KEYS:
+            raise unknown(str(key), KEYS)
+    for key in KEYS:
+        if key not in tree or (key in _SECTIONS and not isinstance(tree[key], Mapping)):
+            raise InputError(f"{key}: is missing, or is not a group of settings; see --help")
+    job = call("", Job, {key: tree[key] for key in ("iterations", "seed", "threads")})
+    return job, call("wandb", WandbSettings, tree["wandb"])
+
+
+def assemble(config: Config, first_iterations: int | None = None) -> Run[Any]:
+    """The run. `first_iterations` is its length when it first started, which fixes annealing."""
+    tree, job = config.tree, job_settings(config)[0]
+    anneal = call("anneal", Anneal, tree["anneal"])
+    length = job.iterations if first_iterations is None else first_iterations
+    if anneal.schedule == "none" and anneal.iterations is not None:
+        raise InputError("anneal.iterations: has no effect without anneal=linear")
+    parts = {
+        "evaluate": call("evaluate", Evaluate, tree["evaluate"]),
+        "mss": build("mss", tree["mss"], Solver),  # type: ignore[type-abstract]
+        "solution": build("solution", tree["solution"], Solver) if tree["solution"] else None,  # type: ignore[type-abstract]
+        "oracle": build("oracle", tree["oracle"], Oracle),  # type: ignore[type-abstract]
+        "anneal": None if anneal.schedule == "none" else anneal.iterations or max(length, 1),
+    }
+    shared = _objective("ro", tree["ro"])
+    game = _game(json.dumps(tree["game"]))
+    parts |= {"game": game, "objectives": _objectives(tree, shared, game.players)}
+    return call("", Run, parts | {key: tree[key] for key in _PLAIN_KEYS})
+
+
+@lru_cache(maxsize=1)
+def _game(section: str) -> Game[Any]:
+    """The jobs of a sweep mostly share their game."""
+    return build("game", json.loads(section), Game)  # type: ignore[type-abstract]
+
+
+def _objectives(tree: Mapping[str, Any], shared: Objective, players: int) -> list[Objective]:
+    objectives = [shared] * players
+    inherited = {key: tree["ro"][key] for key in _OBJECTIVE_KEYS if key in tree["ro"]}
+    for player, section in tree["player_ro"].items():
+        key = f"player_ro.{player}"
+        if str(player) not in map(str, range(players)) or not isinstance(section, Mapping):
+            raise InputError(
+                f"{key}: write +ro@player_ro.PLAYER=CHOICE, with a player from 0 to {players - 1}"
+            )
+        base = inherited if "_target_" in section else tree["ro"]
+        objectives[int(player)] = _objective(key, {**base, **section})
+    return objectives
+
+
+def _objective(key: str, section: Mapping[str, Any]) -> Objective:
+    own = {name: value for name, value in section.items() if name not in _OBJECTIVE_KEYS}
+    general = {name: value for name, value in section.items() if name in _OBJECTIVE_KEYS}
+    return call(key, Objective, {"function": bound(key, own), **general})

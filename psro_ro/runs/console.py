@@ -1,0 +1,195 @@
+"""One run in the terminal: its progress, then its results."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Table
+
+from psro_ro.arrays import Joint, marginal
+from psro_ro.commands import printable
+from psro_ro.games.table import FiniteGame
+from psro_ro.iteration import Record
+from psro_ro.oracles.base import Training
+from psro_ro.psro import Run
+from psro_ro.runs.job import Watcher
+from psro_ro.runs.results import describe_objectives
+from psro_ro.runs.stored import StoredRun
+from psro_ro.solvers.gaps import independent
+
+MAX_SHOWN = 30
+"""Strategies or profiles of one answer."""
+
+_OVER = {"episode": "each episode", "expected": "expected payoffs"}
+
+
+def plain_console() -> Console:
+    """Users' names stay text, and a path is never folded."""
+    console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+    if not console.is_terminal:
+        console.width = 200
+    return console
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:.4f}" if 1e-3 <= abs(value) < 1e7 else f"{value:.3g}"
+
+
+class LiveView(Watcher):
+    """A progress bar with welfare and regret, or plain lines when there is no terminal."""
+
+    def __init__(self, console: Console, title: str) -> None:
+        self._console, self._title = console, title
+        self._bars = Progress(
+            TextColumn("{task.description}"),
+            BarColumn(bar_width=20),
+            MofNCompleteColumn(),
+            TimeElapsedColumn(),
+            TextColumn("{task.fields[figures]}"),
+            console=console,
+            transient=True,
+            disable=not console.is_terminal,
+        )
+        self._loop = self._bars.add_task("iteration", figures="")
+        self._training = self._bars.add_task("training", total=100, visible=False, figures="")
+        self._iterations = self._settle = self._steered = 0
+
+    def started(self, run: Run[Any], wandb_url: str | None) -> None:
+        self._iterations, self._settle = run.iterations, run.settle
+        uses = (
+            f"{_OVER[own['over']]}, responses {'exact' if own['exact'] else 'approximate'}"
+            for own in describe_objectives(run)
+        )
+        self._console.print(f"{self._title}: objective over {' / '.join(dict.fromkeys(uses))}")
+        if wandb_url:
+            self._console.print(f"wandb: {wandb_url}")
+        self._bars.update(self._loop, total=run.iterations)
+        if self._console.is_terminal:
+            self._bars.start()
+
+    def trained(self, point: Training) -> None:
+        figures = f"player {point.player}  {point.episodes:,} episodes  value {number(point.value)}"
+        self._bars.update(
+            self._training, completed=100 * point.fraction, figures=figures, visible=True
+        )
+
+    def iterated(self, record: Record) -> None:
+        settling, done = record["phase"] == "settle", record["iteration"]
+        self._steered = self._steered if settling else done
+        name, prefix = ("settling", "settled") if settling else ("iteration", "solution")
+        done, total = (done - self._steered, self._settle) if settling else (done, self._iterations)
+        self._bars.update(self._loop, description=name, completed=done, total=total)
+        figures = ""
+        if record[f"{prefix}/welfare"] is not None:
+            figures = "  ".join(
+                f"{k} {number(record[f'{prefix}/{k}'])}" for k in ("welfare", "regret")
+            )
+            self._bars.update(self._loop, figures=figures)
+        if not self._console.is_terminal:
+            line = f"{name} {done}/{total}  {figures}  {record['flags']}"
+            self._console.print(printable(line.rstrip()))
+
+    def close(self) -> None:
+        if self._console.is_terminal:
+            self._bars.stop()
+
+
+def show_results(console: Console, stored: StoredRun) -> None:
+    summary = stored.summary
+    assert summary is not None
+    sizes = " x ".join(map(str, summary["population_sizes"]))
+    console.print(
+        f"\nStatus {summary['status']} after {summary['iterations']} iterations, "
+        f"{sizes} strategies, {summary['loop_seconds']:.1f} s in the loop"
+    )
+    console.print(_results_table(summary))
+    if flags := stored.records[summary["iterations"]]["flags"]:
+        console.print(printable(f"Note: {flags}"))
+    if summary["settled"] and not summary["settled"]["is_equilibrium"]:
+        console.print("Settling ended before an equilibrium was proved.")
+    if isinstance(stored.game, FiniteGame):
+        for line in _answers(stored):
+            console.print(printable(line))
+
+
+def _results_table(summary: dict[str, Any]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    table.add_column("")
+    table.add_column("welfare", justify="right")
+    table.add_column("of best", justify="right")
+    table.add_column("payoffs")
+    table.add_column("full-game regret")
+    best = summary["first_best"]
+
+    def add(name: str, welfare: float, *rest: str) -> None:
+        share = f"{welfare / best:.1%}" if best and best > 0 and welfare >= 0 else "-"
+        table.add_row(printable(name), number(welfare), share, *rest)
+
+    for name in "solution", "settled":
+        if solution := summary[name]:
+            payoffs = ", ".join(map(number, solution["payoffs"]))
+            add(f"{name} ({solution['solver']})", solution["welfare"], payoffs, _regret(solution))
+    for concept, welfare in summary["welfare"].items():
+        if welfare is not None:
+            add(concept, welfare)
+    if best is not None:
+        add("first-best", best)
+    return table
+
+
+def _regret(solution: dict[str, Any]) -> str:
+    if solution["regret"] is None:
+        return "not computed"
+    text = number(solution["regret"])
+    if solution["regret_stderr"] is not None:
+        text += f" +- {number(solution['regret_stderr'])}"
+    text += f" ({solution['regret_kind'].replace('_', ' ')})"
+    if solution["learned_regret"] is not None and solution["regret_kind"] == "exact":
+        text += f"; a learner finds {number(solution['learned_regret'])}"
+    return text
+
+
+def _answers(stored: StoredRun) -> Iterator[str]:
+    """The distributions by strategy name."""
+    assert stored.summary is not None and stored.target is not None and stored.solution is not None
+    solver = stored.summary["solution"]["solver"]
+    if not np.array_equal(stored.target, stored.solution):
+        yield from _answer(f"Target ({stored.settings['mss']})", stored, stored.target)
+    yield from _answer(f"Solution ({solver})", stored, stored.solution)
+    if stored.summary["settled"] and (settled := stored.settled).solution is not None:
+        yield from _answer(f"Settled ({solver})", settled, settled.solution)
+    yield ""
+
+
+def _answer(heading: str, stored: StoredRun, joint: Joint) -> Iterator[str]:
+    names = [_told_apart(own) for own in stored.strategy_names]
+    yield heading
+    if np.abs(joint - independent(joint)).max() <= 1e-9:
+        for player, own in enumerate(names):
+            yield f"  {stored.player_names[player]}"
+            yield from _weighted(marginal(joint, player), [own], "    ")
+    else:
+        yield from _weighted(joint, names, "  ")
+
+
+def _told_apart(names: list[str]) -> list[str]:
+    """A file may leave a name empty, or use it twice."""
+    counts = Counter(names)
+    return [name if name and counts[name] == 1 else f"{name}#{k}" for k, name in enumerate(names)]
+
+
+def _weighted(weights: Joint, names: list[list[str]], indent: str) -> Iterator[str]:
+    used = np.flatnonzero(weights)
+    heaviest = used[np.argsort(-weights.ravel()[used], kind="stable")]
+    for flat in heaviest[:MAX_SHOWN]:
+        profile = np.unravel_index(flat, weights.shape)
+        shown = ", ".join(own[index] for own, index in zip(names, profile, strict=True))
+        yield f"{indent}{number(weights[profile]):>8}  {shown}"
+    if len(rest := heaviest[MAX_SHOWN:]):
+        yield f"{indent}{number(weights.ravel()[rest].sum()):>8}  on {len(rest):,} more"

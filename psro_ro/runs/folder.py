@@ -1,0 +1,156 @@
+"""A run folder while a job writes it."""
+
+import json
+import platform
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from psro_ro.errors import InputError
+from psro_ro.formats import atomic_write, write_arrays
+from psro_ro.games.base import Game
+from psro_ro.iteration import Record
+from psro_ro.runs import layout
+from psro_ro.runs.checkpoints import Checkpoint, checkpoint_path, read_checkpoints, write_checkpoint
+from psro_ro.runs.config import Config, differences
+
+_PACKAGES = ("psro_ro", "numpy", "scipy", "numba", "highspy", "torch", "open_spiel", "hydra-core")
+_RESULTS = (layout.SUMMARY, layout.EMPIRICAL_GAME, layout.SETTLED_GAME, layout.FIGURE)
+
+
+def check_folder(path: Path, config: Config, fingerprint: str) -> dict[str, Any] | None:
+    """The manifest of the run that `config` would continue, if any. It writes nothing."""
+    layout.refuse_foreign(path, layout.MANIFEST, "hydra.run.dir")
+    manifest = layout.read_document(path / layout.MANIFEST)
+    if manifest is None:
+        return None
+    layout.read_summary(path)
+    stored, wanted = manifest["settings"], config.settings()
+    for key in differences(stored, wanted)[:1]:
+        old, new = (json.dumps(settings.get(key)) for settings in (stored, wanted))
+        raise InputError(f"{path}: holds a run with {key}={old}, not {new}; use another folder")
+    if manifest["game_fingerprint"] != fingerprint:
+        raise InputError(f"{path}: game: its data has changed since that run; use another folder")
+    if checkpoint_path(path, config.tree["iterations"] + 1, None).exists():
+        raise InputError(
+            f"{path}: holds a run with more than iterations={config.tree['iterations']}; "
+            "raise iterations, or use another folder"
+        )
+    return manifest
+
+
+def finished_summary(path: Path, iterations: int) -> dict[str, Any] | None:
+    """The summary, if the folder's run has ended as `iterations` asks."""
+    summary = layout.read_summary(path)
+    if summary and summary["status"] != "failed" and summary["requested_iterations"] == iterations:
+        return summary
+    return None
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other processes out. The system lifts the lock if this one is killed."""
+    path.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path / ".lock", timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"{path}: another process is writing this folder") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def start_folder(path: Path, config: Config, game: Game[Any], command: str) -> dict[str, Any]:
+    """Claim an empty folder, and give its manifest."""
+    manifest = {
+        "id": secrets.token_hex(6),
+        "command": command,
+        "settings": config.settings(),
+        "first_iterations": config.tree["iterations"],
+        "game_kind": game.kind,
+        "game_fingerprint": game.fingerprint,
+        "players": game.player_names,
+        "first_best": game.first_best,
+        "versions": _versions(),
+    }
+    layout.write_document(path / layout.MANIFEST, manifest)
+    return manifest
+
+
+@cache
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for package in _PACKAGES:
+        for found in metadata.distributions(name=package):
+            versions.setdefault(package, found.version)
+    return versions
+
+
+class Journal:
+    """The iterations of a locked folder. Checkpoints are the truth, and the logs follow them."""
+
+    def __init__(self, path: Path, game: Game[Any]) -> None:
+        self.path, self._game = path, game
+        self.checkpoints = read_checkpoints(path, game)
+        self._results_cleared = False
+
+    @property
+    def records(self) -> list[Record]:
+        return [checkpoint.record for checkpoint in self.checkpoints]
+
+    @property
+    def loop_seconds(self) -> float:
+        return max((checkpoint.loop_seconds for checkpoint in self.checkpoints), default=0.0)
+
+    def restore(self) -> None:
+        """Make the other files agree with the checkpoints, after a crash or damage."""
+        for leftover in (*self.path.glob(".*.tmp"), *self.path.glob("checkpoints/.*.tmp")):
+            leftover.unlink()
+        write_arrays(self.path / layout.GAME, self._game.definition())
+        self._write_logs()
+
+    def add(self, checkpoint: Checkpoint) -> None:
+        """Store a new iteration, or one that was solved again on resuming."""
+        if not self._results_cleared:
+            for name in _RESULTS:
+                (self.path / name).unlink(missing_ok=True)
+            self._results_cleared = True
+        step, held = checkpoint.step, self.checkpoints
+        again = step.number < len(held) and held[step.number].step.settling == step.settling
+        if again:
+            checkpoint = checkpoint._replace(training=held[step.number].training)
+        steered = sum(not each.step.settling for each in held) - 1
+        path = checkpoint_path(self.path, step.number, steered if step.settling else None)
+        write_checkpoint(path, self._game, checkpoint)
+        if step.number == len(held):
+            held.append(checkpoint)
+            self._append_logs(checkpoint)
+            return
+        # A further steered iteration voids the settling that came after the one before it.
+        held[step.number : step.number + 1 if again else None] = [checkpoint]
+        self._write_logs()
+        if not again:
+            for stale in path.parent.glob("settle-*.npz"):
+                stale.unlink()
+
+    def _write_logs(self) -> None:
+        training = [point for checkpoint in self.checkpoints for point in checkpoint.training]
+        for name, lines in (layout.METRICS, self.records), (layout.TRAINING, training):
+            if lines or (self.path / name).exists():
+                with atomic_write(self.path / name) as file:
+                    file.write(layout.as_lines(lines))
+
+    def _append_logs(self, checkpoint: Checkpoint) -> None:
+        new = (layout.METRICS, [checkpoint.record]), (layout.TRAINING, checkpoint.training)
+        for name, lines in new:
+            if lines:
+                with (self.path / name).open("ab") as file:
+                    file.write(layout.as_lines(lines))

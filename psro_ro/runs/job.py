@@ -1,0 +1,166 @@
+"""Carrying out one job: run or resume it into its folder, and mirror it in wandb."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from psro_ro.commands import explain
+from psro_ro.errors import PsroError
+from psro_ro.iteration import Record
+from psro_ro.oracles.base import Training
+from psro_ro.psro import Run
+from psro_ro.runs import layout
+from psro_ro.runs.assembly import assemble, job_settings
+from psro_ro.runs.checkpoints import Checkpoint
+from psro_ro.runs.config import Config
+from psro_ro.runs.folder import Journal, check_folder, finished_summary, locked, start_folder
+from psro_ro.runs.results import summarise, write_games
+from psro_ro.runs.wandb_log import WandbLog
+from psro_ro.threads import limit_threads
+
+log = logging.getLogger(__name__)
+
+
+class Place(NamedTuple):
+    """Where a job runs."""
+
+    folder: Path
+    command: str
+    """What the user typed."""
+    sweep: Path | None = None
+    threads: int | None = None
+    """The job's share of the cores; None is all of them."""
+
+
+class Watcher:
+    """Is told how a job is going. This one keeps quiet, as in a sweep."""
+
+    def started(self, run: Run[Any], wandb_url: str | None) -> None:
+        """The loop is about to begin."""
+
+    def trained(self, point: Training) -> None:
+        """A learner has reported a point of its curve."""
+
+    def iterated(self, record: Record) -> None:
+        """An iteration is stored."""
+
+
+def execute(config: Config, place: Place, watcher: Watcher) -> dict[str, Any]:
+    """The job's summary. Whatever goes wrong, the finished iterations stay readable."""
+    job, _ = job_settings(config)
+    limit_threads(place.threads if job.threads == "auto" else job.threads)
+    run, folder = assemble(config), place.folder
+    check_folder(folder, config, run.game.fingerprint)
+    with locked(folder):
+        manifest = check_folder(folder, config, run.game.fingerprint)
+        manifest = manifest or start_folder(folder, config, run.game, place.command)
+        if manifest["first_iterations"] != job.iterations:
+            run = assemble(config, manifest["first_iterations"])
+        with _logging_to(folder / layout.LOG):
+            journal = Journal(folder, run.game)
+            journal.restore()
+            summary = finished_summary(folder, job.iterations)
+            if summary and _is_whole(summary, journal):
+                log.info("%s holds this run, finished.", folder)
+                return summary
+            if journal.checkpoints:
+                log.info("Resuming from iteration %d.", len(journal.checkpoints) - 1)
+            return _Execution(config, place, run, journal, manifest["id"]).carry_out(watcher)
+
+
+def _is_whole(summary: dict[str, Any], journal: Journal) -> bool:
+    settling = summary["settled"]["iterations"] if summary["settled"] else 0
+    stored = len(journal.checkpoints) == 1 + summary["iterations"] + settling
+    return stored and (journal.path / layout.EMPIRICAL_GAME).exists()
+
+
+class _Execution:
+    def __init__(
+        self, config: Config, place: Place, run: Run[Any], journal: Journal, run_id: str
+    ) -> None:
+        self.config, self.run, self.journal = config, run, journal
+        self.title = f"{config.title()} alpha={config.tree['alpha']} seed={run.seed}"
+        # Extending a settled run takes back its settling, which wandb cannot do.
+        run_id += f"-{run.iterations}" if run.settle else ""
+        home, group = place.sweep or place.folder, place.sweep and place.sweep.resolve().name
+        self.wandb = WandbLog(job_settings(config)[1], config, run_id, self.title, home, group)
+
+    def carry_out(self, watcher: Watcher) -> dict[str, Any]:
+        try:
+            watcher.started(self.run, self.wandb.url)
+            self._iterate(watcher)
+        except BaseException as error:
+            with suppress(PsroError, OSError):  # on a full disk, the first error says it all
+                self._conclude(explain(error).rpartition("\n")[2].removeprefix("error: "))
+            raise
+        return self._conclude(None)
+
+    def _iterate(self, watcher: Watcher) -> None:
+        run, journal = self.run, self.journal
+        points: list[Training] = []
+
+        def trained(point: Training) -> None:
+            points.append(point)
+            watcher.trained(point)
+
+        run.on_training = trained
+        run.resume(checkpoint.step for checkpoint in journal.checkpoints)
+        start = time.perf_counter() - journal.loop_seconds
+        for record in run:
+            assert run.step is not None
+            by_player = sorted(points, key=lambda point: point.player)
+            training = [{"iteration": run.step.number, **point._asdict()} for point in by_player]
+            points.clear()
+            journal.add(Checkpoint(run.step, record, training, time.perf_counter() - start))
+            self.wandb.catch_up(journal.records[: run.step.number + 1])
+            watcher.iterated(record)
+
+    def _conclude(self, error: str | None) -> dict[str, Any]:
+        run, folder, choices = self.run, self.journal.path, self.config.choices
+        solver = choices.get("solution", "auto")
+        if solver == "auto":
+            own = type(run.solution).__name__.lower()
+            solver = choices.get("mss", own) if run.solution is run.mss else own
+        summary = summarise(run, solver, self.journal.loop_seconds, error)
+        try:
+            if run.steered is not None:
+                from psro_ro.runs.figure import draw_progress
+
+                write_games(folder, run)
+                draw_progress(folder / layout.FIGURE, self.title, self.journal.records, summary)
+        finally:
+            self.wandb.finish(folder, summary)
+        # The summary comes last, since it marks the run as ended.
+        if run.steered is not None or not (folder / layout.SUMMARY).exists():
+            layout.write_document(folder / layout.SUMMARY, summary)
+        return summary
+
+
+@contextmanager
+def _logging_to(path: Path) -> Iterator[None]:
+    """Keep the job's notices in its own log, and the error that ends it."""
+    handler = _QuietFileHandler(path, encoding="utf-8", delay=True)
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+    package = logging.getLogger("psro_ro")
+    package.addHandler(handler)
+    try:
+        yield
+    except BaseException as error:
+        handler.handle(logging.makeLogRecord({"msg": explain(error)}))
+        raise
+    finally:
+        package.removeHandler(handler)
+        with suppress(OSError):
+            handler.close()
+
+
+class _QuietFileHandler(logging.FileHandler):
+    def handleError(self, record: logging.LogRecord) -> None:
+        """A full disk is reported once, by the write that matters."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(OSError):
+            super().emit(record)

@@ -1,0 +1,85 @@
+"""The files of a run folder, and reading those that describe it."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from psro_ro.errors import InputError
+from psro_ro.formats import atomic_write
+
+FORMAT_VERSION = 1
+
+MANIFEST = "run.json"
+SWEEP_MANIFEST = "sweep.json"
+GAME = "game.npz"
+METRICS = "metrics.jsonl"
+TRAINING = "training.jsonl"
+SUMMARY = "summary.json"
+EMPIRICAL_GAME = "empirical_game.npz"
+SETTLED_GAME = "settled_game.npz"
+FIGURE = "progress.png"
+LOG = "run.log"
+
+
+def read_document(path: Path) -> dict[str, Any] | None:
+    """A manifest or summary, or None if there is none."""
+    try:
+        document = json.loads(path.read_bytes())
+        version = int(document["format_version"])
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (ValueError, TypeError, KeyError):
+        raise InputError(f"{path}: is damaged, or was not written by psro_ro") from None
+    if version > FORMAT_VERSION:
+        raise NewerFormatError(
+            f"{path}: has format_version {version}, and this psro_ro reads up to "
+            f"{FORMAT_VERSION}; upgrade it"
+        )
+    return dict(document)
+
+
+class NewerFormatError(InputError):
+    """A file of a later psro_ro."""
+
+
+def read_summary(folder: Path) -> dict[str, Any] | None:
+    """None for a run that has not ended. A damaged summary is made again by resuming."""
+    try:
+        return read_document(folder / SUMMARY)
+    except NewerFormatError:
+        raise
+    except InputError:
+        return None
+
+
+def write_document(path: Path, document: dict[str, Any]) -> None:
+    with atomic_write(path) as file:
+        file.write(json.dumps({"format_version": FORMAT_VERSION} | document, indent=2).encode())
+        file.write(b"\n")
+
+
+def read_records(folder: Path) -> list[dict[str, Any]]:
+    """The whole lines of `metrics.jsonl`: a running job may be halfway through the last."""
+    path = folder / METRICS
+    try:
+        return [json.loads(line) for line in path.read_bytes().split(b"\n")[:-1]]
+    except FileNotFoundError:
+        return []
+    except ValueError:
+        raise InputError(f"{path}: is damaged; repeat the run's command to restore it") from None
+
+
+def as_lines(records: Iterable[dict[str, Any]]) -> bytes:
+    return "".join(f"{json.dumps(record)}\n" for record in records).encode()
+
+
+def refuse_foreign(folder: Path, marker: str, key: str) -> None:
+    """Refuse a folder that holds other things than this kind of output. Dot-files are ignored."""
+    if folder.exists() and not (folder / marker).exists():
+        names = sorted(path.name for path in folder.iterdir() if not path.name.startswith("."))
+        if names:
+            raise InputError(
+                f"{folder}: holds other files, such as {names[0]}, and is left untouched; "
+                f"give {key} an empty or new folder"
+            )

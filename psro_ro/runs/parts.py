@@ -1,0 +1,123 @@
+"""Making a part from its config. Its signature is the schema, and each fault names its key."""
+
+import difflib
+import inspect
+import pkgutil
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from psro_ro.errors import InputError, PluginError
+from psro_ro.plugins import blame, name_of
+
+T = TypeVar("T")
+
+
+def build(key: str, section: Mapping[str, Any], base: type[T]) -> T:
+    """What `section["_target_"]` returns for the other keys, which must be a `base`."""
+    part = _instantiate(key, section)
+    if not isinstance(part, base):
+        raise PluginError(
+            f"{key}: {section['_target_']} gave a {type(part).__name__}, not a {name_of(base)}"
+        )
+    return part
+
+
+def bound(key: str, section: Mapping[str, Any]) -> Callable[..., Any]:
+    """The function `section["_target_"]`, with the other keys filled in."""
+    function: Callable[..., Any] = _instantiate(key, {**section, "_partial_": True})
+    return function
+
+
+def call(key: str, target: Callable[..., T], arguments: Mapping[str, Any]) -> T:
+    """`target(**arguments)`, where a bad argument is reported as a setting under `key`."""
+    _check_arguments(key, target, arguments, complete=True)
+    with blame(target), _naming_settings(key, arguments):
+        return target(**arguments)
+
+
+def unknown(key: str, known: Collection[str], what: str = "setting") -> InputError:
+    """The error for a name that is not among `known`."""
+    nearest = difflib.get_close_matches(key.rpartition(".")[2], known, n=1)
+    hint = f"did you mean {nearest[0]}?" if nearest else f"there are: {', '.join(known) or 'none'}"
+    return InputError(f"{key}: no such {what}; {hint}")
+
+
+def _instantiate(key: str, section: Any) -> Any:
+    if not isinstance(section, Mapping) or not isinstance(section.get("_target_"), str):
+        raise InputError(f"{key}: its config needs a _target_, such as my_module.my_function")
+    target = _locate(key, section["_target_"])
+    arguments = {
+        name: _instantiate(f"{key}.{name}", value) if _is_part(value) else value
+        for name, value in section.items()
+        if name not in ("_target_", "_partial_")
+    }
+    if not section.get("_partial_"):
+        return call(key, target, arguments)
+    _check_arguments(key, target, arguments, complete=False)
+    return partial(target, **arguments) if arguments else target
+
+
+def _is_part(value: object) -> bool:
+    return isinstance(value, Mapping) and "_target_" in value
+
+
+def _locate(key: str, path: str) -> Callable[..., Any]:
+    module, _, name = path.rpartition(".")
+    try:
+        try:
+            target = pkgutil.resolve_name(f"{module}:{name}")
+        except ModuleNotFoundError as error:
+            if not f"{module}.".startswith(f"{error.name}."):
+                raise
+            target = pkgutil.resolve_name(path)  # a name inside a class, if it is there at all
+    except Exception as error:
+        missing = getattr(error, "name", None) in path.split(".")
+        if missing or not module:
+            raise InputError(f"{key}._target_: cannot find {path}") from None
+        raise PluginError(f"{key}: importing {module} raised {error!r}") from error
+    if not callable(target):
+        raise InputError(f"{key}._target_: {path} is not a function or a class")
+    return target  # type: ignore[no-any-return]
+
+
+def _check_arguments(
+    key: str, target: Callable[..., Any], arguments: Mapping[str, Any], complete: bool
+) -> None:
+    parameters = inspect.signature(target).parameters.values()
+    named = {p.name: p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
+    if all(p.kind != p.VAR_KEYWORD for p in parameters):
+        for name in arguments:
+            if name not in named:
+                raise unknown(_joined(key, name), named)
+    for name, parameter in named.items():
+        if complete and parameter.default is parameter.empty and name not in arguments:
+            raise InputError(f"{_joined(key, name)}: needs a value")
+
+
+@contextmanager
+def _naming_settings(key: str, arguments: Mapping[str, Any]) -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        faults = error.errors()
+        name = faults[0]["loc"][0] if faults[0]["loc"] else None
+        if name not in arguments:
+            raise
+        # A union reports each alternative. Those of the wrong type say least.
+        own = [fault for fault in faults if fault["loc"][0] == name]
+        telling = [fault for fault in own if not fault["type"].endswith("_type")] or own
+        if any(fault["type"] != "literal_error" for fault in own) and len(own) == 2:
+            telling = [f for f in own if f in telling or f["type"] != "list_type"]
+        wishes = dict.fromkeys(fault["msg"].removeprefix("Input should be ") for fault in telling)
+        shown = f"{arguments[str(name)]!r:.60}"
+        raise InputError(
+            f"{_joined(key, name)}: must be {' or '.join(wishes)}, not {shown}"
+        ) from None
+
+
+def _joined(key: str, name: object) -> str:
+    return f"{key}.{name}" if key else str(name)

@@ -1,0 +1,132 @@
+"""Opening a run folder in Python."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from psro_ro import games
+from psro_ro.arrays import Arrays, Joint, PayoffTensor
+from psro_ro.empirical_game import EmpiricalGame
+from psro_ro.errors import InputError
+from psro_ro.formats import read_arrays
+from psro_ro.games.base import Game
+from psro_ro.iteration import Record
+from psro_ro.runs import layout
+from psro_ro.runs.checkpoints import read_checkpoints
+
+# A folder names its game by kind, never by import path, so opening it runs none of its code.
+_GAME_CLASSES = {
+    "table": "FiniteGame",
+    "bargaining": "BargainingGame",
+    "tree": "TreeGame",
+    "sampled_openspiel": "SampledOpenSpielGame",
+    "attack_graph": "AttackGraphGame",
+}
+
+
+class StoredRun:
+    """A run as its folder holds it, finished or not. Files are read when first needed."""
+
+    def __init__(self, folder: Path, game: Game[Any] | None, settled: bool) -> None:
+        manifest = layout.read_document(folder / layout.MANIFEST)
+        if manifest is None:
+            sweep = (
+                "; it is a sweep, so name one of its jobs"
+                * (folder / layout.SWEEP_MANIFEST).exists()
+            )
+            raise InputError(f"{folder}: is not a run folder{sweep}")
+        self.folder, self._manifest, self._game, self._settled = folder, manifest, game, settled
+        self.settings: dict[str, Any] = manifest["settings"]
+        """By flat keys, such as `mss` and `game.horizon`."""
+        self.summary = layout.read_summary(folder)
+        """The content of `summary.json`; None while the run has not ended."""
+        self.player_names: list[str] = manifest["players"]
+
+    @property
+    def records(self) -> list[Record]:
+        return layout.read_records(self.folder)
+
+    @property
+    def settled(self) -> "StoredRun":
+        """The same run after settling, whose populations go on from the steered ones."""
+        if not self.settings["settle"]:
+            raise InputError(f"{self.folder}: this run has settle=0")
+        return StoredRun(self.folder, self._game, settled=True)
+
+    @cached_property
+    def game(self) -> Game[Any]:
+        if self._game is not None:
+            return self._game
+        name = _GAME_CLASSES.get(self._manifest["game_kind"], "Game")
+        game: Game[Any] = getattr(games, name).from_definition(
+            read_arrays(self.folder / layout.GAME)
+        )
+        return game
+
+    @property
+    def has_strategies(self) -> bool:
+        """False for a plug-in game that was not passed to `load_run`."""
+        return self._game is not None or self._manifest["game_kind"] in _GAME_CLASSES
+
+    @property
+    def payoffs(self) -> PayoffTensor:
+        """The empirical game, `[player, s1, ..., sn]`."""
+        return self._results["payoffs"] if self._results else self._empirical(self._settled).payoffs
+
+    @property
+    def target(self) -> Joint | None:
+        """The answer of `mss` on `payoffs`; None while the run has not ended."""
+        return self._results.get("target")
+
+    @property
+    def solution(self) -> Joint | None:
+        """The answer of `solution` on `payoffs`; None while the run has not ended."""
+        return self._results.get("solution")
+
+    @property
+    def strategies(self) -> list[list[Any]]:
+        """Each player's population, in the order of the axes of `payoffs`."""
+        return self._empirical(self._settled).strategies
+
+    @property
+    def strategy_names(self) -> list[list[str]]:
+        """A name for each strategy of `payoffs`: the game's own where it has one."""
+        if not self.has_strategies:
+            return [list(map(str, range(size))) for size in self.payoffs.shape[1:]]
+        return [
+            [str(k) if (name := self.game.label(p, s)) is None else name for k, s in enumerate(own)]
+            for p, own in enumerate(self.strategies)
+        ]
+
+    def strategy(self, player: int, index: int) -> Any:
+        """One strategy, ready to be played. Indices past the steered ones are from settling."""
+        held = self._empirical(settled=index >= 0 or self._settled).strategies
+        if not 0 <= player < len(held) or not -len(held[player]) <= index < len(held[player]):
+            sizes = [len(own) for own in held]
+            raise InputError(
+                f"no strategy {index} of player {player}: the populations have {sizes}"
+            )
+        return held[player][index]
+
+    @cached_property
+    def _results(self) -> Arrays:
+        path = self.folder / (layout.SETTLED_GAME if self._settled else layout.EMPIRICAL_GAME)
+        return read_arrays(path) if path.exists() else {}
+
+    def _empirical(self, settled: bool) -> EmpiricalGame[Any]:
+        return self._replayed[settled]
+
+    @cached_property
+    def _replayed(self) -> dict[bool, EmpiricalGame[Any]]:
+        steered = latest = EmpiricalGame.empty(self.game)
+        for checkpoint in read_checkpoints(self.folder, self.game):
+            latest = latest.grown(self.game, checkpoint.step.growth)
+            steered = steered if checkpoint.step.settling else latest
+        if not latest.payoffs.size:
+            raise InputError(f"{self.folder}: holds no finished iteration")
+        return {False: steered, True: latest}
+
+
+def load_run(folder: str | Path, game: Game[Any] | None = None) -> StoredRun:
+    """The run in `folder`. Pass a plug-in `game` to get its strategies back."""
+    return StoredRun(Path(folder), game, settled=False)
