@@ -15,9 +15,9 @@ from psro_ro.arrays import Floats, Joint, PayoffTensor, product
 from psro_ro.solvers import bimatrix, homotopy
 from psro_ro.solvers.column_generation import maximised
 from psro_ro.solvers.deviations import Deviations
-from psro_ro.solvers.gaps import independent, nash_conv
+from psro_ro.solvers.gaps import independent, nash_conv, pure_regrets
 from psro_ro.solvers.highs import add_rows, add_variables, new_program, solved
-from psro_ro.solvers.scaling import normalised, scaled_welfare, tidy, welfare_weights
+from psro_ro.solvers.scaling import normalised, one_hot, scaled_welfare, tidy, welfare_weights
 
 EQUILIBRIUM = 2e-9
 """The regret that a candidate may have."""
@@ -57,10 +57,8 @@ def best_nash(payoffs: PayoffTensor, first: Joint, flags: list[str]) -> Joint:
 
 def _best_pure(game: PayoffTensor, welfare: Floats) -> Joint:
     """The best pure equilibrium, or any profile if there is none."""
-    regrets = sum(own.max(axis=player, keepdims=True) - own for player, own in enumerate(game))
-    joint = np.zeros(game.shape[1:])
-    joint.flat[np.where(np.ravel(regrets) <= 1e-12, welfare, -1).argmax()] = 1
-    return joint
+    best = np.where(pure_regrets(game).ravel() <= 1e-12, welfare, -1).argmax()
+    return one_hot(len(welfare), best).reshape(game.shape[1:])
 
 
 def _branch_and_bound(

@@ -1,6 +1,7 @@
 """A Nash equilibrium of a two-player game: fast methods first, each answer judged by its regret."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,15 +14,21 @@ from psro_ro.solvers.scaling import is_constant_sum, tidy
 ACCURATE = 1e-12
 """The regret at which the search ends at once."""
 ACCEPTABLE = 1e-9
-"""The regret that will do once `PATIENCE` paths have ended no better."""
+"""The regret that will do once `PATIENCE` paths have done no better."""
 PATIENCE = 8
+SHORTEST = 64
+MAX_PATHS = 2**16
+EXACT_EVERY = 256
+"""So many paths in floating point cost about as much as one in whole numbers."""
+
+Method: TypeAlias = Callable[[PayoffTensor, int, int], Floats | None]
 
 
 def bimatrix_nash(game: PayoffTensor) -> list[Floats]:
     """Both players' mixtures, for a normalised game."""
     best, least = [], np.inf
     for tried, weights in enumerate(_candidates(game)):
-        mixtures, regret = refined(game, weights)
+        mixtures, regret = ([], np.inf) if weights is None else refined(game, weights)
         if regret < least:
             best, least = mixtures, regret
         if least <= (ACCURATE if tried < PATIENCE else ACCEPTABLE):
@@ -29,22 +36,36 @@ def bimatrix_nash(game: PayoffTensor) -> list[Floats]:
     raise SolverError(f"mss: no Lemke-Howson path of this {game.shape[1:]} game ended in time")
 
 
-def _candidates(game: PayoffTensor) -> Iterator[Floats]:
-    if is_constant_sum(game) and (weights := minimax(game)) is not None:
-        yield weights
-    labels = sum(game.shape[1:])
-    # Path lengths vary hugely with the label, so long paths are cut short, ever less strictly.
-    for method, attempts in ((lemke_howson, 48), (exact_lemke_howson, 32)):
-        for attempt in range(attempts):
-            limit = int((labels + 20) * 1.2**attempt)
-            if (weights := method(game, _label(attempt, game), limit)) is not None:
-                yield weights
+def _candidates(game: PayoffTensor) -> Iterator[Floats | None]:
+    if is_constant_sum(game):
+        yield minimax(game)
+    for method, label, limit in _paths(*game.shape[1:]):
+        yield method(game, label, limit)
 
 
-def _label(attempt: int, game: PayoffTensor) -> int:
-    """The players take turns, each from the first strategy on."""
-    index, player = divmod(attempt, 2)
-    return int(player * game.shape[1] + index % game.shape[1 + player])
+def _paths(m: int, n: int) -> Iterator[tuple[Method, int, int]]:
+    """Which label to drop, and for how many pivots.
+
+    Path lengths vary hugely with the label: in the traveler's dilemma, from 2 to exponential. So
+    after the first label all take turns, from each player's newest strategy back.
+    """
+    yield lemke_howson, 0, m + n + 20
+    for attempt in range(1, MAX_PATHS):
+        yield lemke_howson, _label(attempt - 1, m, n), SHORTEST * _luby(attempt)
+        turn, wait = divmod(attempt, EXACT_EVERY)
+        if not wait:
+            yield exact_lemke_howson, _label(turn - 1, m, n), (m + n) * _luby(turn)
+
+
+def _label(turn: int, m: int, n: int) -> int:
+    back, player = divmod(turn, 2)
+    return m + (n - 1 - back) % n if player else (m - 1 - back) % m
+
+
+def _luby(index: int) -> int:
+    """1, 1, 2, 1, 1, 2, 4, ...: restarts within a logarithm of the best (Luby et al. 1993)."""
+    half = 1 << (index.bit_length() - 1)
+    return half if index == 2 * half - 1 else _luby(index - half + 1)
 
 
 def refined(game: PayoffTensor, weights: Floats) -> tuple[list[Floats], float]:

@@ -15,7 +15,7 @@ from psro_ro.errors import SolverError
 from psro_ro.solvers.deviations import ACCEPTABLE, Deviations, Optimum
 from psro_ro.solvers.highs import new_program, solved
 from psro_ro.solvers.interior_point import InteriorPoint
-from psro_ro.solvers.scaling import tidy
+from psro_ro.solvers.scaling import one_hot, tidy
 
 SMALL = 6_000
 """A program with no more entries than this is solved whole."""
@@ -47,8 +47,7 @@ def maximised(deviations: Deviations, values: Floats, guess: Optimum | None = No
 def _attempts(
     deviations: Deviations, values: Floats, guess: Optimum | None
 ) -> Iterator[Optimum | None]:
-    best = np.zeros(deviations.profiles)
-    best[values.argmax()] = 1
+    best = one_hot(len(values), values.argmax())
     if deviations.excess(best).max() <= VIOLATED:
         yield Optimum(best, np.zeros(deviations.rows))
     interior = InteriorPoint(deviations)

@@ -41,6 +41,11 @@ def ce_gap(payoffs: PayoffTensor, joint: Joint) -> float:
     )
 
 
+def pure_regrets(payoffs: PayoffTensor) -> Floats:
+    """`[s1, ..., sn]`: the summed regret of each pure profile."""
+    return np.asarray(sum(own.max(axis=p, keepdims=True) - own for p, own in enumerate(payoffs)))
+
+
 def independent(joint: Joint) -> Joint:
     """The product of the marginals."""
     return product([marginal(joint, player) for player in range(joint.ndim)])

@@ -12,11 +12,13 @@ import numpy as np
 
 from psro_ro.arrays import Floats, PayoffTensor
 from psro_ro.errors import SolverError
+from psro_ro.solvers.gaps import pure_regrets
 from psro_ro.solvers.multilinear import slopes, summed_regret
-from psro_ro.solvers.scaling import tidy
+from psro_ro.solvers.scaling import one_hot, tidy
 
-ATTEMPTS = 20
-MAX_STEPS = 20_000
+ATTEMPTS = 40
+STEPS = 500
+"""The most on the first path. The second may take twice as many, and so on."""
 ACCURATE = 1e-13
 ACCEPTABLE = 2e-9
 LAST_BARRIER = 1e-12
@@ -24,12 +26,17 @@ LAST_BARRIER = 1e-12
 
 def traced_nash(game: PayoffTensor) -> list[Floats]:
     """The players' mixtures, for a normalised game."""
-    if len(game) == 1:
-        return [(np.arange(game.shape[1]) == game[0].argmax()).astype(float)]
-    for mixtures in islice(path_ends(game), ATTEMPTS):
-        if mixtures is not None:
-            return mixtures
-    raise SolverError(f"mss: all {ATTEMPTS} paths to a Nash equilibrium were lost; try mss=mwcce")
+    ends = path_ends(game)
+    if len(game) > 1 and (mixtures := next(ends)):
+        return mixtures
+    # Paths can be exponentially long in games that unravel to a pure equilibrium.
+    regrets = pure_regrets(game)
+    if regrets.min() <= ACCEPTABLE:
+        profile = np.unravel_index(regrets.argmin(), regrets.shape)
+        return [one_hot(size, own) for size, own in zip(regrets.shape, profile, strict=True)]
+    if mixtures := next(filter(None, islice(ends, ATTEMPTS)), None):
+        return mixtures
+    raise SolverError("mss: every path to a Nash equilibrium was lost; try mss=mwcce")
 
 
 def path_ends(game: PayoffTensor) -> Iterator[list[Floats] | None]:
@@ -39,7 +46,7 @@ def path_ends(game: PayoffTensor) -> Iterator[list[Floats] | None]:
         concentration = 1.0 if attempt else 100.0
         weights = [rng.dirichlet(np.full(size, concentration)) for size in game.shape[1:]]
         with np.errstate(all="ignore"):
-            end = _Path(game, np.concatenate(weights)).end()
+            end = _Path(game, np.concatenate(weights)).end(STEPS * (attempt + 1))
         yield end
 
 
@@ -50,10 +57,10 @@ class _Path:
         self.game, self.weights, self.size = game, weights, len(weights)
         self.owners = _owners(game)
 
-    def end(self) -> list[Floats] | None:
+    def end(self, steps: int) -> list[Floats] | None:
         best, least = None, ACCEPTABLE
         next_look = 1e-3
-        for point in self._points():
+        for point in self._points(steps):
             x, barrier = np.exp(point[: self.size]), np.exp(point[-1])
             if barrier > next_look:
                 continue
@@ -103,7 +110,7 @@ class _Path:
                 return point, ahead / np.linalg.norm(ahead), int(np.linalg.slogdet(jacobian)[0])
         return None
 
-    def _points(self) -> Iterator[Floats]:
+    def _points(self, steps: int) -> Iterator[Floats]:
         """Predictor-corrector steps by arc length, which pass the places where t turns back."""
         barrier = 10.0 * len(self.game)
         levels = barrier + (_values(self.game, self.weights)[0] * self.weights) @ self.owners
@@ -113,7 +120,7 @@ class _Path:
             return
         point, tangent, orientation = start
         stride = 1.0
-        for _ in range(MAX_STEPS):
+        for _ in range(steps):
             found = self._corrected(point + stride * tangent, tangent)
             # A sharp turn or a change of orientation betrays a jump to another branch.
             if found is not None and found[2] == orientation and found[1] @ tangent > 0.9:

@@ -15,7 +15,7 @@ from psro_ro.solvers.base import Context, Repeats, Solver
 from psro_ro.solvers.highs import add_rows, add_variables, new_program, solved
 from psro_ro.solvers.multilinear import averaged, slopes
 from psro_ro.solvers.nash import Nash
-from psro_ro.solvers.scaling import tidy
+from psro_ro.solvers.scaling import one_hot, tidy
 from psro_ro.solvers.warm_start import fingerprint, last_answer, same_answer
 
 PROGRESS = 1e-10
@@ -60,7 +60,7 @@ class MRCP(Solver):
                 yield [tidy(marginal(joint, player)) for player in range(len(shape))]
         for index in regret.of_pure_profiles().argsort(axis=None, kind="stable")[: self.starts]:
             profile = np.unravel_index(index, shape)
-            yield [1.0 * (np.arange(size) == own) for size, own in zip(shape, profile, strict=True)]
+            yield [one_hot(size, own) for size, own in zip(shape, profile, strict=True)]
 
 
 class _Regret:

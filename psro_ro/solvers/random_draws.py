@@ -5,6 +5,7 @@ import numpy as np
 from psro_ro.arrays import Joint, PayoffTensor
 from psro_ro.settings import settings
 from psro_ro.solvers.base import Context, Repeats, Solver
+from psro_ro.solvers.scaling import one_hot
 
 
 @settings
@@ -14,9 +15,8 @@ class RandomJoint(Solver):
     uses_repeats = False
 
     def solve(self, payoffs: PayoffTensor, repeats: Repeats, context: Context) -> Joint:
-        joint = np.zeros(payoffs.shape[1:])
-        joint.flat[context.rng.integers(joint.size)] = 1
-        return joint
+        size = payoffs[0].size
+        return one_hot(size, context.rng.integers(size)).reshape(payoffs.shape[1:])
 
 
 @settings

@@ -1,5 +1,7 @@
 """Payoffs in standard units and distributions without dust, so that tolerances mean one thing."""
 
+from typing import SupportsIndex
+
 import numpy as np
 
 from psro_ro.arrays import Floats, PayoffTensor
@@ -49,6 +51,12 @@ def is_constant_sum(game: PayoffTensor) -> bool:
     if abs(game[0, -1, -1] + game[1, -1, -1] - first) > 1e-12:
         return False
     return bool(np.abs(game[0] + game[1] - first).max() <= 1e-12)
+
+
+def one_hot(size: int, index: SupportsIndex) -> Floats:
+    weights = np.zeros(size)
+    weights[index] = 1
+    return weights
 
 
 def tidy(weights: Floats, dust: float = DUST) -> Floats:
