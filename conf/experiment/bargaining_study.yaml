@@ -1,5 +1,5 @@
-# The 15 MSS-RO combinations on 15 seeds of bargaining (Wang and Wellman, Figures 1 to 4)
 # @package _global_
+# The 15 MSS-RO combinations on 15 seeds of bargaining (Wang and Wellman, Figures 1 to 4)
 defaults:
   - override /game: bargaining
   - override /solution: nash
