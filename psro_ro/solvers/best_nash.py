@@ -36,9 +36,10 @@ def best_nash(payoffs: PayoffTensor, first: Joint, flags: list[str]) -> Joint:
     def value(joint: Joint) -> float:
         return float(welfare @ joint.ravel()) if nash_conv(game, joint) <= EQUILIBRIUM else -np.inf
 
-    correlated = maximised(Deviations(game, coarse=False), welfare).weights
-    bound = float(welfare @ correlated)
-    quick = (first, _best_pure(game, welfare), independent(correlated.reshape(first.shape)))
+    deviations = Deviations(game, coarse=False)
+    correlated = deviations.joint(maximised(deviations, deviations.at_profiles(welfare)).weights)
+    bound = float(welfare @ correlated.ravel())
+    quick = (first, _best_pure(game, welfare), independent(correlated))
     best = max(quick, key=value)
     if value(best) >= bound - BETTER:
         return best

@@ -50,15 +50,8 @@ def _attempts(
     best = one_hot(len(values), values.argmax())
     if deviations.excess(best).max() <= VIOLATED:
         yield Optimum(best, np.zeros(deviations.rows))
-    interior = InteriorPoint(deviations)
-    # Where the simplex method gave up last time, it is given less rope.
-    haste = (
-        4 if guess is not None and guess.weights.max() < 1 and not guess.multipliers.any() else 1
-    )
-    program = _Program(
-        deviations, values, guess, {}, lambda work: interior.is_cheaper(haste * work)
-    )
-    yield _vertex(program, values, 0.0)
+    interior = InteriorPoint(deviations, guess)
+    yield _vertex(_Program(deviations, values, guess, {}, interior.is_cheaper), values, 0.0)
     if not np.ptp(values):
         # All are optimal, and a vertex has far fewer profiles than the middle of them.
         values = np.random.default_rng(0).random(len(values))
@@ -80,17 +73,18 @@ def _vertex(program: "_Program", values: Floats, relaxation: float) -> Optimum |
     return vertex
 
 
-def least_epsilon(deviations: Deviations) -> tuple[float, Floats]:
-    """The least bound that a distribution can put on every gain, and that distribution."""
+def least_epsilon(deviations: Deviations) -> float:
+    """The least bound that a distribution can put on every gain: 0 or below."""
     rows, nothing = deviations.every_row(), np.zeros(deviations.profiles)
     if not len(rows):
-        return 0.0, nothing + 1
+        return 0.0
     for _, options in ((0.0, {}), *FALLBACKS):
         try:
             vertex, _ = _Program(deviations, nothing, None, options).solve(nothing, 1.0, -2, np.inf)
         except _Failed:
             continue
-        return float(deviations.excess(vertex.weights)[rows].max()), vertex.weights
+        least = float(deviations.excess(vertex.weights)[rows].max())
+        return least if least < -IMPROVING else 0.0
     raise SolverError(f"mss: HiGHS could not find the least epsilon of a {deviations.shape} game")
 
 
@@ -122,7 +116,7 @@ class _Program:
         height = sum(deviations.shape)
         if height * deviations.profiles <= SMALL:
             rows, profiles = deviations.every_row(), np.arange(deviations.profiles)
-        elif guess is None:
+        elif guess is None or guess.multipliers is None:
             rows, profiles = self.rows, _largest(values, -np.inf, self.batch)
         else:
             rows = np.flatnonzero(guess.multipliers)
@@ -179,7 +173,7 @@ class _Program:
             if not len(rows) and not len(profiles):
                 return Optimum(tidy(weights), multipliers), float(primal[0])
             pivots = highs.getInfo().simplex_iteration_count
-            self.work += 4e-4 + (pivots + 20) * (1e-5 + 3e-9 * highs.getNumNz())
+            self.work += 2e-4 + (pivots + 20) * (5e-6 + 2e-9 * highs.getNumNz())
             if self.too_costly(self.work):
                 raise _Failed
             if len(rows):

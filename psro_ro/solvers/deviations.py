@@ -1,16 +1,17 @@
 """The constraints of a CCE or CE as an operator, so that their matrix is never held whole.
 
 A row is a deviation: (player, d) for a CCE, and (player, recommendation r, d) for a CE. A column is
-a profile, by its flat index. An entry is the deviator's gain at that profile.
+a profile that an answer may use. An entry is the deviator's gain at that profile.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from psro_ro.arrays import Floats, Ints, PayoffTensor
+from psro_ro.arrays import Floats, Ints, Joint, PayoffTensor
 from psro_ro.compiled import kernel
 from psro_ro.errors import LimitError
+from psro_ro.solvers.dominance import undominated
 from psro_ro.solvers.gaps import coarse_gains, own_first
 
 ACCEPTABLE = 9e-9
@@ -33,18 +34,18 @@ class Optimum(NamedTuple):
 
     weights: Floats
     """`[profile]`."""
-    multipliers: Floats
-    """`[row]`; all 0 if the method that found it leaves none to start from."""
+    multipliers: Floats | None
+    """`[row]`; None if the method that found it leaves none to start from."""
 
 
 class Deviations:
-    """The constraints `gains(joint) <= epsilon`."""
+    """The constraints `gains(joint) <= epsilon`. Unless `relaxed`, epsilon must be 0."""
 
-    def __init__(self, game: PayoffTensor, *, coarse: bool) -> None:
+    def __init__(self, game: PayoffTensor, *, coarse: bool, relaxed: bool = False) -> None:
         self.game, self.coarse = game, coarse
-        self.shape, self.profiles = game.shape[1:], game[0].size
+        self.shape = game.shape[1:]
         self._flat = game.reshape(len(game), -1)
-        self._payoffs = [_own_rows(own, player) for player, own in enumerate(game)]
+        self._payoffs = [own_first(own, player) for player, own in enumerate(game)]
         self._transposed = [] if coarse else [own.T.copy() for own in self._payoffs]
         self._sizes = np.array(self.shape)
         self._offsets = np.cumsum([0, *(n if coarse else n * n for n in self.shape)])
@@ -56,16 +57,30 @@ class Deviations:
                 f"mss: a CE of this game has {self.rows:,} constraints, past the limit of "
                 f"{MAX_ROWS:,}; use a CCE solver"
             )
+        self._kept = np.arange(game[0].size) if coarse or relaxed else undominated(game)
+        self.profiles = len(self._kept)
+
+    def at_profiles(self, cells: Floats) -> Floats:
+        """`[profile]`, from a number for every cell of the game."""
+        return cells.ravel() if cells.size == self.profiles else cells.ravel()[self._kept]
+
+    def joint(self, weights: Floats) -> Joint:
+        """`[profile]` weights in the game's shape."""
+        if self.profiles == self.game[0].size:
+            return weights.reshape(self.shape)
+        joint = np.zeros(self.shape)
+        joint.ravel()[self._kept] = weights
+        return joint
 
     def excess(self, weights: Floats, epsilon: float = 0.0) -> Floats:
         """`[row]`: each gain less `epsilon`, under `[profile]` weights that need not sum to 1."""
-        joint, allowance = weights.reshape(self.shape), epsilon and epsilon * weights.sum()
+        joint, allowance = self.joint(weights), epsilon and epsilon * weights.sum()
         parts = []
         for player, payoffs in enumerate(self._payoffs):
             if self.coarse:
                 gains = coarse_gains(payoffs, own_first(joint, player))
             else:
-                gains = _swap_gains(self._transposed[player], _own_rows(joint, player))
+                gains = _swap_gains(self._transposed[player], own_first(joint, player))
                 # Obeying is no deviation: its row stays 0 whatever epsilon is.
                 gains.flat[:: len(gains) + 1] = allowance
             parts.append(gains.ravel())
@@ -90,7 +105,7 @@ class Deviations:
                 part = _swap_prices(payoffs, own.reshape(len(payoffs), -1))
             view = total.swapaxes(0, player)
             view += part.reshape(view.shape)
-        return total.ravel()
+        return self.at_profiles(total)
 
     def every_row(self) -> Ints:
         _, told, played = self.describe(np.arange(self.rows))
@@ -117,7 +132,9 @@ class Deviations:
     def columns(self, rows: Ints, profiles: Ints) -> Columns:
         """The matrix at ascending `rows` and `profiles`. For a CCE it holds every entry."""
         return Columns(
-            *_columns(self._flat, self._sizes, self._offsets, self.coarse, rows, profiles)
+            *_columns(
+                self._flat, self._sizes, self._offsets, self.coarse, rows, self._kept[profiles]
+            )
         )
 
     def gram(self, rows: Ints, weights: Floats, epsilon: float = 0.0) -> Floats:
@@ -139,10 +156,6 @@ class Deviations:
             gains = self.excess(weights, epsilon / 2)[rows]
             gram -= epsilon * np.add.outer(gains, gains)
         return gram
-
-
-def _own_rows(cells: Floats, player: int) -> Floats:
-    return np.ascontiguousarray(own_first(cells, player))
 
 
 @kernel

@@ -1,17 +1,20 @@
 """What players gain by deviating within an empirical game, in payoff units."""
 
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from psro_ro.arrays import Floats, Joint, PayoffTensor, marginal, product
 
 Concept: TypeAlias = Literal["nash", "cce", "ce", "berge"]
 
+Cell = TypeVar("Cell", bound=np.generic)
 
-def own_first(cells: Floats, player: int) -> Floats:
+
+def own_first(cells: NDArray[Cell], player: int) -> NDArray[Cell]:
     """`[s1, ..., sn]` as a matrix `[own strategy, the others' profile]`."""
-    return cells.swapaxes(0, player).reshape(cells.shape[player], -1)
+    return np.ascontiguousarray(cells.swapaxes(0, player)).reshape(cells.shape[player], -1)
 
 
 def coarse_gains(payoffs: Floats, joint: Floats) -> Floats:

@@ -24,7 +24,7 @@ MAX_STEPS = 200
 CORRECTORS = 3
 PATIENCE = 8
 MAX_ENTRIES = 60_000_000
-LEAST_WORK = 8e-3
+LEAST_WORK = 1e-2
 """What the smallest solve costs. Work is seconds by a formula: no clock sways a result."""
 SOFTNESS = 1e-14
 STIFFNESS = 1e-5
@@ -54,8 +54,10 @@ class _Point(NamedTuple):
 class InteriorPoint:
     """Minimises a separable convex cost over the distributions that meet `deviations`."""
 
-    def __init__(self, deviations: Deviations) -> None:
+    def __init__(self, deviations: Deviations, last: Optimum | None = None) -> None:
         self.deviations = deviations
+        # Where it was needed for the last game, it is probably needed again.
+        self._patience = 0.2 if last is not None and last.multipliers is None else 1.0
 
     @cached_property
     def _swaps(self) -> SwapSystem | None:
@@ -73,6 +75,7 @@ class InteriorPoint:
 
     def is_cheaper(self, work: float) -> bool:
         """Whether another method, which has done so much work, should hand over."""
+        work /= self._patience
         if work <= LEAST_WORK or self._swaps is None:
             return False
         return work > LEAST_WORK + self._swaps.operations / 6e9
@@ -98,7 +101,7 @@ class InteriorPoint:
                 error = max(gap, duality)
                 stalled = 0 if error < least / 2 or best is None else stalled + 1
                 if gap <= ACCEPTABLE and error < least:
-                    best, least = Optimum(answer, np.zeros(len(bounds))), error
+                    best, least = Optimum(answer, None), error
                 if least <= ACCURATE or stalled >= PATIENCE or point.primal @ point.dual < 1e-20:
                     break
             try:
@@ -138,7 +141,7 @@ class InteriorPoint:
 
     def _factorised(self, freedom: Floats, softness: Floats) -> Callable[[Floats], Floats]:
         if self._swaps is not None:
-            return self._swaps.factorised(freedom, softness)
+            return self._swaps.factorised(self.deviations.joint(freedom), softness)
         gram = self.deviations.gram(self.deviations.every_row(), freedom)
         return partial(np.linalg.solve, gram + np.diag(softness + 1e-14 * gram.diagonal()))
 

@@ -38,8 +38,9 @@ class MWCCE(Solver):
             # Every equilibrium pays each player the game's value, so Nash is as good as any.
             return product(bimatrix_nash(game))
         deviations = Deviations(game, coarse=self.concept == "cce")
-        optimum = _max_welfare(self, deviations, scaled_welfare(payoffs), context)
-        return optimum.weights.reshape(deviations.shape)
+        welfare = deviations.at_profiles(scaled_welfare(payoffs))
+        optimum = _max_welfare(self, deviations, welfare, context)
+        return deviations.joint(optimum.weights)
 
 
 @settings
@@ -57,16 +58,16 @@ class RMWCCE(Solver):
     uses_repeats = False
 
     def solve(self, payoffs: PayoffTensor, repeats: Repeats, context: Context) -> Joint:
-        game, welfare = normalised(payoffs), scaled_welfare(payoffs)
-        deviations = Deviations(game, coarse=self.concept == "cce")
+        deviations = Deviations(normalised(payoffs), coarse=self.concept == "cce")
+        welfare = deviations.at_profiles(scaled_welfare(payoffs))
         best = _max_welfare(self, deviations, welfare, context)
-        tilt = context.rng.standard_normal(len(welfare))
+        tilt = deviations.at_profiles(context.rng.standard_normal(deviations.shape))
         # A small enough tilt only breaks ties.
         for weight in (1e-4, 1e-6, 1e-8):
             tilted = maximised(deviations, welfare + weight * tilt, best)
             if welfare @ (best.weights - tilted.weights) <= 1e-10:
-                return tilted.weights.reshape(deviations.shape)
-        return best.weights.reshape(deviations.shape)
+                return deviations.joint(tilted.weights)
+        return deviations.joint(best.weights)
 
 
 @settings
@@ -85,8 +86,8 @@ class RVCCE(Solver):
 
     def solve(self, payoffs: PayoffTensor, repeats: Repeats, context: Context) -> Joint:
         deviations = Deviations(normalised(payoffs), coarse=self.concept == "cce")
-        direction = context.rng.standard_normal(deviations.profiles)
-        return maximised(deviations, direction).weights.reshape(deviations.shape)
+        direction = deviations.at_profiles(context.rng.standard_normal(deviations.shape))
+        return deviations.joint(maximised(deviations, direction).weights)
 
 
 @settings

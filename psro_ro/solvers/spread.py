@@ -22,9 +22,11 @@ LARGEST_GUESS = 1e6
 
 
 def _attempts(problem: Spread, context: Context) -> Iterator[Optimum | None]:
-    interior, cold = InteriorPoint(problem.deviations), np.zeros(problem.deviations.rows)
-    guess = recall(context.memory, problem.deviations)
-    start = cold if guess is None or guess.multipliers.max() > LARGEST_GUESS else guess.multipliers
+    last = recall(context.memory, problem.deviations)
+    interior = InteriorPoint(problem.deviations, last)
+    start = cold = np.zeros(problem.deviations.rows)
+    if last is not None and last.multipliers is not None and last.multipliers.max() < LARGEST_GUESS:
+        start = last.multipliers
     yield dual_newton(problem, start, interior.is_cheaper)
     yield interior.solve(problem.cost, problem.epsilon)
     yield dual_newton(problem, cold)
@@ -45,7 +47,7 @@ def _spread(solver: Solver, problem: Spread, context: Context) -> Joint:
         weights = tidy(found.weights)
         if deviations.gap(weights, problem.epsilon) <= ACCEPTABLE:
             remember(context.memory, mark, deviations, found._replace(weights=weights))
-            return weights.reshape(deviations.shape)
+            return deviations.joint(weights)
     raise SolverError(f"mss: no method of {type(solver).__name__} solved a {deviations.shape} game")
 
 
@@ -64,26 +66,32 @@ class MGCCE(Solver):
 
     def solve(self, payoffs: PayoffTensor, repeats: Repeats, context: Context) -> Joint:
         game = normalised(payoffs, jointly=self.epsilon != 0)
-        deviations = Deviations(game, coarse=self.concept == "cce")
-        epsilon = self._scaled_epsilon(payoffs, deviations, context) if self.epsilon else 0.0
-        prior = product([counts / counts.sum() for counts in repeats]).ravel()
-        return _spread(self, Spread(deviations, epsilon, prior, entropy=False), context)
+        epsilon = self._scaled_epsilon(payoffs, game, context) if self.epsilon else 0.0
+        deviations = self._deviations(game, relaxed=epsilon != 0)
+        prior = deviations.at_profiles(product([1.0 * counts for counts in repeats]))
+        return _spread(
+            self, Spread(deviations, epsilon, prior / prior.sum(), entropy=False), context
+        )
 
-    def _scaled_epsilon(
-        self, payoffs: PayoffTensor, deviations: Deviations, context: Context
-    ) -> float:
-        if self.epsilon == "least":
-            return least_epsilon(deviations)[0]
-        epsilon = self.epsilon / (float(extent(payoffs)[1].max()) or 1.0)
-        if epsilon < 0 and (least := least_epsilon(deviations)[0]) > epsilon:
-            context.flags.append("mss.epsilon is infeasible: the least feasible one used")
-            return least
-        return min(epsilon, 1.0)
+    def _deviations(self, game: PayoffTensor, *, relaxed: bool) -> Deviations:
+        return Deviations(game, coarse=self.concept == "cce", relaxed=relaxed)
+
+    def _scaled_epsilon(self, payoffs: PayoffTensor, game: PayoffTensor, context: Context) -> float:
+        unit = float(extent(payoffs)[1].max()) or 1.0
+        wanted = -np.inf if self.epsilon == "least" else min(self.epsilon / unit, 1.0)
+        if wanted >= 0:
+            return wanted
+        deviations = self._deviations(game, relaxed=False)
+        # A deviation that dominates gains at least 0, whatever is played.
+        least = 0.0 if deviations.profiles < game[0].size else least_epsilon(deviations)
+        if self.epsilon != "least" and wanted < least:
+            context.flags.append("epsilon is infeasible: the least feasible one used")
+        return max(wanted, least)
 
     def violation(self, payoffs: PayoffTensor, joint: Joint) -> float:
         if self.epsilon == "least" or self.epsilon <= 0:
             return super().violation(payoffs, joint)
-        return Deviations(payoffs, coarse=self.concept == "cce").gap(joint.ravel(), self.epsilon)
+        return self._deviations(payoffs.copy(), relaxed=True).gap(joint.ravel(), self.epsilon)
 
 
 @settings

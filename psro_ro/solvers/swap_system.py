@@ -6,13 +6,14 @@ each recommendation needs only that many equations, rather than one for each dev
 """
 
 from collections.abc import Callable
-from itertools import combinations
+from itertools import accumulate, combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, cho_factor, cho_solve
+from scipy.linalg import blas, cho_factor, lapack
 
 from psro_ro.arrays import Floats, PayoffTensor
+from psro_ro.solvers.gaps import own_first
 
 ROUNDING = 1e-14
 """The share by which diagonals grow, so that rounding leaves the matrices positive definite."""
@@ -45,23 +46,23 @@ class SwapSystem:
     def __init__(self, game: PayoffTensor) -> None:
         self.shape, self.players, first_row = game.shape[1:], [], 0
         for axis, size in enumerate(self.shape):
-            payoffs = np.moveaxis(game[axis], axis, 0).reshape(size, -1)
+            payoffs = own_first(game[axis], axis)
             left, values, right = np.linalg.svd(payoffs - payoffs[0], full_matrices=False)
             rank = max(1, int(np.count_nonzero(values > 1e-12)))
             rows = slice(first_row, first_row := first_row + size * size)
             self.players.append(_Player(axis, rows, left[:, :rank] * values[:rank], right[:rank]))
         # The player with most equations comes first, and is eliminated.
         self.players.sort(key=lambda player: -player.coordinates.size)
-        self.starts = np.cumsum([0, *(player.coordinates.size for player in self.players)])
-        size, kept = int(self.starts[-1]), int(self.starts[-1] - self.starts[1])
+        self.starts = [0, *accumulate(player.coordinates.size for player in self.players)]
+        size, kept = self.starts[-1], self.starts[-1] - self.starts[1]
         self.entries = size * kept + game[0].size * sum(len(own.basis) for own in self.players)
         """The numbers that a factorisation holds."""
         self.operations = kept * kept * (size - 2 * kept / 3) + 1000 * self.entries
         """Its cost, in the operations of a matrix product that take as long."""
 
     def factorised(self, freedom: Floats, softness: Floats) -> Callable[[Floats], Floats]:
-        """The map from b to y, for `[profile]` freedom and `[row]` softness."""
-        scales, roots = softness**-0.5, np.sqrt(freedom).reshape(self.shape)
+        """The map from b to y, for `[s1, ..., sn]` freedom and `[row]` softness."""
+        scales, roots = softness**-0.5, np.sqrt(freedom)
         blocks = [self._block(player, scales, roots) for player in self.players]
         coupled = self._coupled(blocks)
 
@@ -74,26 +75,26 @@ class SwapSystem:
                 # Projected twice, as the first time may cancel nearly all.
                 own -= frame @ along
                 own -= frame @ (frame.mT @ own)
-            parts = np.split(coupled(np.concatenate(parts)), self.starts[1:-1])
-            for player, (frame, whitening, _), part in zip(
-                self.players, blocks, parts, strict=True
-            ):
-                along = whitening.mT @ part.reshape(len(frame), -1, 1)
-                scaled[player.rows] += (frame @ along).ravel()
+            answer = coupled(np.concatenate(parts))
+            for player, block, start in zip(self.players, blocks, self.starts, strict=False):
+                part = answer[start : start + player.coordinates.size].reshape(
+                    len(block.frame), 1, -1
+                )
+                scaled[player.rows] += (part @ block.whitening @ block.frame.mT).ravel()
             return np.asarray(scales * scaled)
 
         return solve
 
     def _block(self, player: _Player, scales: Floats, roots: Floats) -> _Block:
         axis, rows, coordinates, basis = player
-        (count, rank), roots = coordinates.shape, np.moveaxis(roots, axis, 0)
+        (count, rank), roots = coordinates.shape, roots.swapaxes(0, axis)
         gains = coordinates - coordinates[:, None]
         frame, triangle = np.linalg.qr(scales[rows].reshape(count, count, 1) * gains)
         equations = triangle @ basis * roots.reshape(count, 1, -1)
         gram = equations @ equations.mT * (1 + ROUNDING * np.eye(rank)) + np.eye(rank)
         whitening = np.linalg.inv(np.linalg.cholesky(gram))
         cells = (equations.mT @ whitening.mT).reshape(*roots.shape, rank)
-        return _Block(frame, whitening, np.moveaxis(cells, 0, axis))
+        return _Block(frame, whitening, cells.swapaxes(0, axis))
 
     def _coupled(self, blocks: list[_Block]) -> Callable[[Floats], Floats]:
         """The solver of all blocks together, through the Schur complement of the first."""
@@ -114,10 +115,10 @@ class SwapSystem:
         cross, rest = upper[:first], upper[first:]
         np.fill_diagonal(rest, 1 + ROUNDING)
         schur = blas.dsyrk(-1.0, cross.T, beta=1.0, c=rest.T, lower=1, overwrite_c=1)
-        factor = cho_factor(schur, lower=True, overwrite_a=True, check_finite=False)
+        factor, _ = cho_factor(schur, lower=True, overwrite_a=True, check_finite=False)
 
         def solve(target: Floats) -> Floats:
-            tail = cho_solve(factor, target[first:] - target[:first] @ cross, check_finite=False)
+            tail = lapack.dpotrs(factor, target[first:] - target[:first] @ cross, lower=1)[0]
             return np.concatenate([target[:first] - cross @ tail, tail])
 
         return solve

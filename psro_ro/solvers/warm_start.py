@@ -16,14 +16,15 @@ def fingerprint(solver: object, *problem: Floats) -> Ints:
 
 
 def remember(memory: Arrays, mark: Ints, deviations: Deviations, optimum: Optimum) -> None:
-    rows = np.flatnonzero(optimum.multipliers)
+    memory.clear()
     memory.update(
         fingerprint=mark,
         coarse=np.array(deviations.coarse),
-        joint=optimum.weights.reshape(deviations.shape).copy(),
-        rows=deviations.describe(rows),
-        multipliers=optimum.multipliers[rows],
+        joint=deviations.joint(optimum.weights).copy(),
     )
+    if optimum.multipliers is not None:
+        rows = np.flatnonzero(optimum.multipliers)
+        memory.update(rows=deviations.describe(rows), multipliers=optimum.multipliers[rows])
 
 
 def same_answer(memory: Arrays, mark: Ints) -> Floats | None:
@@ -48,6 +49,8 @@ def recall(memory: Arrays, deviations: Deviations) -> Optimum | None:
     joint = last_answer(memory, deviations.shape)
     if joint is None or memory.get("coarse") != deviations.coarse:
         return None
+    if "multipliers" not in memory:
+        return Optimum(deviations.at_profiles(joint), None)
     multipliers = np.zeros(deviations.rows)
     multipliers[deviations.find(memory["rows"])] = memory["multipliers"]
-    return Optimum(joint.ravel(), multipliers)
+    return Optimum(deviations.at_profiles(joint), multipliers)
