@@ -1,3 +1,4 @@
+from . import contracts as contracts
 from . import games as games
 from . import objectives as objectives
 from . import oracles as oracles

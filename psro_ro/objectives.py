@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from psro_ro.arrays import Floats, Payoffs, Reward, Values
-from psro_ro.errors import PluginError
+from psro_ro.errors import InputError, PluginError
 from psro_ro.plugins import guarded_objective
 from psro_ro.settings import Probability, per_player, settings
 
@@ -88,6 +88,8 @@ class Objective:
         if "baseline" in inspect.signature(self.function).parameters:
             extra["baseline"] = self._baseline(lowest_payoffs)
         function = guarded_objective(self.function)
+        if extra and self.baseline == "auto":
+            function = partial(_above_baseline, function)
         reward = partial(_apply, partial(function, **extra), player, alpha)
         default: Over = "episode" if sequential else "expected"
         over = default if self.over == "auto" else self.over
@@ -102,6 +104,18 @@ class Objective:
 
 def _apply(function: Callable[..., Values], player: int, alpha: float, payoffs: Payoffs) -> Values:
     return function(payoffs, player, alpha)
+
+
+def _above_baseline(
+    function: Callable[..., Values], payoffs: Payoffs, player: int, alpha: float, baseline: Floats
+) -> Values:
+    """A user's simulator may pay less than it was said to."""
+    if (payoffs < baseline - 1e-9 * (1 + np.abs(baseline))).any():
+        raise InputError(
+            f"ro.baseline: a payoff of {payoffs.min():g} is below the game's lowest_payoffs; "
+            "set either of them"
+        )
+    return function(payoffs, player, alpha, baseline=baseline)
 
 
 def _is_affine(reward: Reward, lowest_payoffs: Floats) -> bool:

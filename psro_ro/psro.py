@@ -55,10 +55,8 @@ class Run(Generic[S]):
         self.mss = mss or solvers.Nash()
         self.solution = solution or default_solution(self.mss, game.players)
         self.oracle = oracle or Exact()
-        self.objectives = [
-            each if isinstance(each, Objective) else Objective(each)
-            for each in per_player(objectives, game.players, "ro")
-        ]
+        listed: list[Any] = per_player(objectives, game.players, "ro")
+        self.objectives = [own if isinstance(own, Objective) else Objective(own) for own in listed]
         alphas = per_player(alpha, game.players, "alpha")
         self.alphas = [
             shared if own.alpha is None else own.alpha
@@ -190,7 +188,11 @@ def check_parts(run: Run[Any]) -> None:
     with blame(run.oracle):
         run.oracle.check(game)
     for key, solver in (("mss", run.mss), ("solution", run.solution)):
-        solver.check(game.players)
+        try:
+            solver.check(game.players)
+        except InputError as error:
+            named = str(error).startswith(key)
+            raise error if named else InputError(f"{key}: {error}") from None
         if solver.needs_deviation_payoffs and not isinstance(game, FiniteGame):
             raise InputError(f"{key}: this solver needs a game with a finite list of strategies")
     if run.evaluate.learned:

@@ -3,8 +3,11 @@ from .attack_graph import attack_graph_game as attack_graph_game
 from .bargaining import BargainingGame as BargainingGame
 from .bargaining import bargaining_game as bargaining_game
 from .bargaining import deal_or_no_deal as deal_or_no_deal
+from .base import Cells as Cells
 from .base import Game as Game
 from .file import file_game as file_game
+from .random_table import random_table_game as random_table_game
+from .simulated import SimulatedGame as SimulatedGame
 from .table import FiniteGame as FiniteGame
 from .table import TableGame as TableGame
 from .table import travelers_dilemma as travelers_dilemma

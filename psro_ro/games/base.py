@@ -19,8 +19,9 @@ Block: TypeAlias = Sequence[Sequence[S]]
 Measure: TypeAlias = Callable[[Payoffs], Floats]
 """Maps the payoffs `[..., player]` of single outcomes to `[..., k]` numbers to be averaged."""
 
-Init: TypeAlias = Literal["default", "random", "all"] | list[int | str | list[int | str]]
-"""The first population: a rule, or for each player one or more indices (from 0) or names."""
+Init: TypeAlias = str | list[int | str | list[int | str]]
+"""The first population: `default`, `random` or another rule of the game, or for each player one
+or more indices (from 0) or names."""
 
 
 def as_measure(reward: Reward) -> Measure:

@@ -65,8 +65,11 @@ class FiniteGame(Game[int]):
         if init == "all":
             return [list(self.all_strategies(p)) for p in range(self.players)]
         chosen = [entry if isinstance(entry, list) else [entry] for entry in init]
-        if len(chosen) != self.players or not all(chosen):
-            raise InputError(f"init: give a strategy for each of the {self.players} players")
+        if isinstance(init, str) or len(chosen) != self.players or not all(chosen):
+            raise InputError(
+                f"init: give default, random, all, or a list with a strategy for each of the "
+                f"{self.players} players"
+            )
         return [[self._index(p, choice) for choice in own] for p, own in enumerate(chosen)]
 
     def _index(self, player: int, choice: int | str) -> int:

@@ -5,7 +5,7 @@ from typing import Any, Literal, cast
 
 from psro_ro.arrays import Floats
 from psro_ro.errors import InputError
-from psro_ro.games.base import Game, Rules, S
+from psro_ro.games.base import Game, Rules, S, as_measure
 from psro_ro.games.table import FiniteGame, first_best_index
 from psro_ro.objectives import Goal, linear_goal
 from psro_ro.oracles.base import Oracle, Request
@@ -37,8 +37,7 @@ class Exact(Oracle):
         if goal.per_episode:
             return game.best_response(others, goal.reward, rules)
         if isinstance(game, FiniteGame):
-            expected = game.against(cast(Any, others), request.seed)
-            return cast(S, first_best_index(goal.reward(expected)))
+            return cast(S, first_best_index(objective_values(game, cast(Request[int], request))))
 
         def vertex(weights: Floats) -> tuple[S, Floats]:
             strategy = game.best_response(others, linear_goal(weights).reward, rules)
@@ -59,3 +58,11 @@ class Exact(Oracle):
 
     def _ties(self, game: Game[Any]) -> str:
         return game.tie_rules[0] if self.ties == "auto" else self.ties
+
+
+def objective_values(game: FiniteGame, request: Request[int]) -> Floats:
+    """What each of the responder's strategies gets of the objective."""
+    others, goal = request.others, request.goal
+    if goal.per_episode:
+        return game.against(others, request.seed, as_measure(goal.reward))[:, 0]
+    return goal.reward(game.against(others, request.seed))

@@ -10,6 +10,7 @@ from psro_ro.arrays import Arrays, Floats, Ints, Reward
 from psro_ro.errors import InputError
 from psro_ro.games.bargaining import storage
 from psro_ro.games.bargaining.deals import make_deals
+from psro_ro.games.bargaining.menus import menu_profile
 from psro_ro.games.bargaining.response import Responder
 from psro_ro.games.bargaining.strategy import BargainingStrategy, play
 from psro_ro.games.base import Block, Cells, Game, Init, Measure, Others, Rules
@@ -65,8 +66,10 @@ class BargainingGame(Game[BargainingStrategy]):
     def first_strategies(
         self, init: Init, rng: np.random.Generator
     ) -> list[list[BargainingStrategy]]:
+        if init == "menus":
+            return [[strategy] for strategy in menu_profile(self.deals, rng)]
         if init not in ("default", "random"):
-            raise InputError("init: bargaining starts from random strategies; use init=random")
+            raise InputError("init: bargaining takes random, which is its default, or menus")
         return [[BargainingStrategy.random(self.deals, player, rng)] for player in range(2)]
 
     def payoffs(

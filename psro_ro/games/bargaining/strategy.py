@@ -105,7 +105,7 @@ class BargainingStrategy:
         disagreement: float = 0.0,
         offers: Sequence[Sequence[int]] = (),
     ) -> Literal["accept", "reject"] | tuple[int, ...]:
-        """The move after `offers`, each the quantities its proposer keeps, the first player's first.
+        """The move after `offers`: every offer so far, each the quantities its proposer keeps.
 
         Only the other player's offers are looked at, and one that it would have accepted is
         passed over. `"reject"` is the refusal of the last offer.

@@ -1,0 +1,142 @@
+"""The checks that every shipped part passes, for users to run on their own.
+
+Each raises `PluginError`, naming the part and the promise that it broke.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from psro_ro.arrays import PayoffTensor, Values
+from psro_ro.empirical_game import EmpiricalGame
+from psro_ro.errors import InputError, PluginError
+from psro_ro.games.base import Game, Others, Rules, as_measure
+from psro_ro.objectives import Objective
+from psro_ro.oracles.base import Oracle, Request
+from psro_ro.plugins import blame, name_of
+from psro_ro.regret import selfish_goal
+from psro_ro.solvers.base import Context, Solver
+
+
+def check_objective(function: Callable[..., Values], players: int = 2) -> None:
+    """It gives a finite number for each payoff vector, whatever else is in the batch."""
+    payoffs = np.random.default_rng(0).uniform(0, 10, (4, 5, players))
+    for player in range(players):
+        for alpha in 0.0, 0.8, 1.0:
+            reward = Objective(function).goal(player, alpha, np.zeros(players), False).reward
+            alone = [reward(vector[None])[0] for vector in payoffs.reshape(-1, players)]
+            same = np.allclose(reward(payoffs).ravel(), alone)
+            _require(function, same, "values each payoff vector by itself alone")
+
+
+def check_solver(solver: Solver, players: int = 2) -> None:
+    """It gives a distribution, of its concept if it has one, also on degenerate games."""
+    for payoffs in _tables(players):
+        sizes = payoffs.shape[1:]
+        once = [np.ones(size, dtype=np.int64) for size in sizes]
+
+        def answer(seed: int, repeats: Any, payoffs: PayoffTensor = payoffs) -> Any:
+            context = Context(np.random.default_rng(seed), {}, lambda player: payoffs[player])
+            return solver(payoffs, repeats, context)
+
+        joint = answer(0, once)
+        _require(solver, np.array_equal(joint, answer(0, once)), "draws only from context.rng")
+        if solver.deterministic:
+            _require(solver, np.array_equal(joint, answer(1, once)), "is deterministic")
+        if not solver.uses_repeats:
+            other = answer(0, [1 + np.arange(size) for size in sizes])
+            _require(solver, np.array_equal(joint, other), "ignores repeats")
+
+
+def check_game(game: Game[Any]) -> None:
+    """Its cells are repeatable, its strategies can be stored, and its responses are best."""
+    with blame(game):
+        empirical = _first_game(game)
+        held = empirical.strategies
+        last = [own[-1:] for own in held]
+        cell = game.payoffs(last).mean.ravel()
+        same = np.allclose(cell, empirical.payoffs.reshape(game.players, -1)[:, -1])
+        _require(game, same, "gives a profile the same payoffs in any block")
+        doubled = game.payoffs(last, measure=lambda payoffs: 2 * payoffs).mean.ravel()
+        _require(game, np.allclose(doubled, 2 * cell), "averages the measure that it is given")
+        welfare = empirical.payoffs.sum(axis=0).max()
+        bounded = game.sampled or game.first_best is None or welfare <= game.first_best + 1e-9
+        _require(game, bounded, "has no welfare above first_best")
+
+        copies = [[game.decode(p, game.encode(p, own[0]))] for p, own in enumerate(last)]
+        restored = all(empirical.holds(game, p, own[0]) for p, own in enumerate(copies))
+        restored = restored and np.allclose(game.payoffs(copies).mean.ravel(), cell)
+        _require(game, restored, "decodes the strategy that it encoded")
+        if game.why_not_exact() is None:
+            for others in _uniform_others(empirical):
+                _check_response(game, empirical, others)
+
+
+def check_oracle(oracle: Oracle, game: Game[Any]) -> None:
+    """It gives a strategy of `game`, the same for the same request, and the best if it says so."""
+    with blame(oracle):
+        oracle.check(game)
+        for others in _uniform_others(_first_game(game)):
+            player = others.player
+            goal = selfish_goal(game.players, player, None)
+            requests = [Request(others, goal, np.random.default_rng(seed)) for seed in (0, 0, 1)]
+            found = oracle.respond_to_all(game, requests)
+            playable = all(game.is_strategy(player, strategy) for strategy in found)
+            _require(oracle, playable, "returns a strategy of the game")
+            first, again, other = (game.key(player, strategy) for strategy in found)
+            _require(oracle, first == again, "draws only from request.rng")
+            _require(
+                oracle, first == other or not oracle.is_deterministic(game), "is deterministic"
+            )
+            if oracle.is_optimal(game, goal) and game.why_not_exact() is None:
+                value = others.average(game.payoffs(others.block(found[:1])).mean)[player, 0]
+                _require(
+                    oracle, np.isclose(value, game.best_value(others, goal.reward)), "is optimal"
+                )
+
+
+def _check_response(game: Game[Any], empirical: EmpiricalGame[Any], others: Others[Any]) -> None:
+    reward = selfish_goal(game.players, others.player, None).reward
+    best = game.best_response(others, reward, Rules(np.random.default_rng(0), game.tie_rules[0]))
+    block = others.block([best, *empirical.strategies[others.player]])
+    values = others.average(game.payoffs(block, measure=as_measure(reward)).mean)[0]
+    _require(game, np.isclose(values[0], values.max()), "has a best_response that nothing beats")
+    agrees = np.isclose(values[0], game.best_value(others, reward))
+    _require(game, agrees, "has a best_value that its best_response attains")
+
+
+def _first_game(game: Game[Any]) -> EmpiricalGame[Any]:
+    """The default first strategies, and some random ones where the game has those."""
+    empirical = EmpiricalGame.empty(game)
+    for seed, init in enumerate(["default", "random", "random"]):
+        try:
+            found = game.first_strategies(init, np.random.default_rng(seed))
+        except InputError:
+            if init == "default":
+                raise
+            break
+        _require(game, len(found) == game.players and all(found), "starts each player with one")
+        empirical = empirical.grown(game, empirical.simulate(game, found, 0))
+    return empirical
+
+
+def _uniform_others(empirical: EmpiricalGame[Any]) -> Iterator[Others[Any]]:
+    for player in range(len(empirical.sizes)):
+        yield Others.of(player, empirical.strategies, np.ones(empirical.sizes))
+
+
+def _tables(players: int) -> Iterator[PayoffTensor]:
+    """One cell, a constant game, and random ones: plain, tied, and with a repeated strategy."""
+    rng = np.random.default_rng(0)
+    shape = (players, 4, *[3] * (players - 1))
+    yield np.ones((players, *[1] * players))
+    yield np.zeros(shape)
+    yield rng.normal(size=shape)
+    yield rng.integers(0, 2, size=shape).astype(float)
+    yield rng.normal(size=shape)[:, [0, 1, 1, 2]]
+
+
+def _require(part: object, holds: object, promise: str) -> None:
+    if not holds:
+        raise PluginError(f"{name_of(part)} breaks the promise that it {promise}")

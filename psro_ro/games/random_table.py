@@ -1,0 +1,33 @@
+"""Seeded random payoff tables of the classes on which learning dynamics are studied."""
+
+from typing import Literal
+
+import numpy as np
+
+from psro_ro.formats.table import MAX_PLAYERS, check_sizes
+from psro_ro.games.table import TableGame
+from psro_ro.settings import Count, PositiveCount, checked
+
+
+@checked
+def random_table_game(
+    structure: Literal["general", "zero_sum", "potential"] = "general",
+    players: PositiveCount = 2,
+    strategies: PositiveCount = 10,
+    seed: Count = 0,
+) -> TableGame:
+    """Payoffs uniform in [0, 1], less their mean over players if `zero_sum`.
+
+    In a `potential` game each gets a common draw plus one that their own strategy cannot change.
+    """
+    sizes = [strategies] * min(players, MAX_PLAYERS + 1)
+    check_sizes(sizes, "game")
+    rng = np.random.default_rng(seed)
+    payoffs = rng.random((players, *sizes))
+    if structure == "zero_sum":
+        payoffs -= payoffs.mean(axis=0)
+    elif structure == "potential":
+        potential = rng.random(sizes)
+        for player, own in enumerate(payoffs):
+            own[...] = potential + own.take([0], axis=player)
+    return TableGame(payoffs)

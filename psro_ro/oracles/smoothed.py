@@ -1,0 +1,37 @@
+"""Entropy-smoothed responses on tables (Wang and Wellman 2024, Theorem 1)."""
+
+from typing import Any, cast
+
+import numpy as np
+
+from psro_ro.errors import InputError
+from psro_ro.games.base import Game, S
+from psro_ro.games.table import FiniteGame
+from psro_ro.oracles.base import Oracle, Request
+from psro_ro.oracles.exact import objective_values
+from psro_ro.settings import NonNegative, Positive, settings
+
+
+@settings
+class Smoothed(Oracle):
+    """A draw from the mixture that maximises the objective plus temperature times entropy.
+
+    That mixture is the softmax of the strategies' values. Drawing from it keeps the population
+    pure, and its noise is a perturbation that generalised weakened fictitious play allows.
+    """
+
+    temperature: Positive = 1.0
+    """At the first iteration, in units of the objective."""
+    decay: NonNegative = 0.5
+    """Iteration n has `temperature / n**decay`, which vanishes unless `decay` is 0."""
+
+    def check(self, game: Game[Any]) -> None:
+        if not isinstance(game, FiniteGame):
+            raise InputError("oracle: smoothed responses need a finite list of strategies")
+
+    def respond(self, game: Game[S], request: Request[S]) -> S:
+        assert isinstance(game, FiniteGame)
+        values = objective_values(game, cast(Request[int], request))
+        temperature = self.temperature * request.iteration**-self.decay
+        # The greatest of values with Gumbel noise is a draw from their softmax.
+        return cast(S, int(np.argmax(values + request.rng.gumbel(0, temperature, len(values)))))

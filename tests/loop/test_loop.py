@@ -1,0 +1,171 @@
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from psro_ro import Evaluate, Objective, Run, empirical_game, objectives, oracles, solvers
+from psro_ro.arrays import marginal
+from psro_ro.errors import InputError, LimitError
+from psro_ro.games import TableGame, openspiel_game, random_table_game, travelers_dilemma
+
+STARTS = list(product(range(5), repeat=2))
+
+
+def claims(game, outcome):
+    profile = np.unravel_index(outcome.figures.joint.argmax(), outcome.empirical.sizes)
+    assert outcome.figures.joint.max() == pytest.approx(1)
+    return [game.label(p, outcome.empirical.strategies[p][k]) for p, k in enumerate(profile)]
+
+
+def in_full(game, outcome):
+    full = np.zeros(game.table.shape[1:])
+    full[np.ix_(*outcome.empirical.strategies)] = outcome.figures.joint
+    return full
+
+
+@pytest.mark.parametrize("start", STARTS)
+def test_travelers_claim_least_under_double_oracle_and_most_under_berge(start):
+    game = travelers_dilemma()
+    selfish = Run(game, init=list(start))
+    assert (claims(game, selfish.finish()), selfish.status) == (["1", "1"], "converged")
+    kind = Run(game, solvers.Berge(), objectives.others_total, init=list(start))
+    assert (claims(game, kind.finish()), kind.status) == (["5", "5"], "converged")
+    assert kind.steered.figures.payoffs == pytest.approx([6, 6])
+
+
+@given(st.integers(0, 1000))
+def test_uniform_targets_are_fictitious_play(seed):
+    game = random_table_game(strategies=5, seed=seed)
+    run = Run(game, solvers.Uniform(), iterations=15, evaluate=Evaluate((), regret=False))
+    counts = [np.eye(5)[0], np.eye(5)[0]]
+    for _ in run:
+        for player, own in enumerate(run.steered.empirical.strategies):
+            shares = marginal(run.steered.target, player)
+            assert shares == pytest.approx(counts[player][own] / counts[player].sum())
+        best = np.argmax(game.table[0] @ counts[1]), np.argmax(counts[0] @ game.table[1])
+        counts = [own + np.eye(5)[k] for own, k in zip(counts, best, strict=True)]
+    assert run.steered.iteration == 15
+
+
+@given(st.integers(0, 1000), st.integers(2, 3), st.sampled_from(["Nash", "MGCCE", "MGCE"]))
+def test_cells_and_regret_are_those_of_the_full_table(seed, players, name):
+    game, solver = (
+        random_table_game(players=players, strategies=4, seed=seed),
+        getattr(solvers, name)(),
+    )
+    outcome = Run(
+        game, solver, objectives.nash_product, 0.3, solution=solver, iterations=2
+    ).finish()
+    held, full = outcome.empirical.strategies, in_full(game, outcome)
+    assert np.array_equal(outcome.empirical.payoffs, game.table[np.ix_(range(players), *held)])
+    regret = 0.0
+    for player, own in enumerate(game.table):
+        gains = np.zeros((4, 4))
+        for profile, deviation in product(np.ndindex(full.shape), range(4)):
+            moved = (*profile[:player], deviation, *profile[player + 1 :])
+            gains[profile[player], deviation] += full[profile] * (own[moved] - own[profile])
+        regret += gains.max(axis=1).sum() if name == "MGCE" else max(0, gains.sum(axis=0).max())
+    assert outcome.figures.regret.value == pytest.approx(regret, abs=1e-12)
+
+
+def test_each_cell_is_simulated_once():
+    asked = []
+
+    class Counting(TableGame):
+        def payoffs(self, block, seed=0, measure=None):
+            asked.extend(product(*block) if measure is None else ())
+            return super().payoffs(block, seed, measure)
+
+    game = Counting(random_table_game("zero_sum", players=3).table)
+    outcome = Run(game, solvers.Uniform(), iterations=8).finish()
+    assert sorted(asked) == sorted(product(*outcome.empirical.strategies))
+
+
+@pytest.mark.parametrize("mss", [solvers.Nash(), solvers.MGCCE(), solvers.MWCE(), solvers.Berge()])
+def test_settling_removes_the_regret_that_steering_left(mss):
+    game = random_table_game(strategies=8, seed=3)
+    run = Run(game, mss, objectives.minimize_opponent, 0.0, iterations=3, settle=50)
+    records = list(run)
+    assert run.steered.figures.regret.value > 1e-3
+    assert solvers.gap(game.table, in_full(game, run.settled), mss.concept) < 1e-7
+    assert records[-1]["phase"] == "settle" and run.status != "converged"
+
+
+def test_a_run_ends_early_only_when_nothing_could_change():
+    stalled = Run(travelers_dilemma(), objectives=objectives.social_welfare, alpha=0.5)
+    assert (stalled.finish().iteration, stalled.status) == (1, "stalled")
+    annealed = Run(travelers_dilemma(), objectives=objectives.social_welfare, alpha=0.5, anneal=6)
+    alphas = [record["alpha/0"] for record in annealed]
+    assert alphas[1:7] == pytest.approx([0.5, 0.6, 0.7, 0.8, 0.9, 1.0])
+    assert annealed.status == "converged"
+
+
+def test_each_player_can_have_an_objective_and_alpha():
+    own = [objectives.original, Objective(objectives.social_welfare, alpha=0.5)]
+    held = Run(travelers_dilemma(), objectives=own, iterations=1).finish().empirical.strategies
+    assert held == [[0, 1], [0]]
+
+
+def test_only_every_nth_and_the_last_iteration_are_evaluated():
+    run = Run(travelers_dilemma(), solvers.Uniform(), iterations=7, evaluate=Evaluate(every=3))
+    assert [r["iteration"] for r in run if r["solution/regret"] is not None] == [0, 3, 6, 7]
+
+
+def test_a_tensor_past_the_limit_stops_the_run_and_keeps_its_results(monkeypatch):
+    monkeypatch.setattr(empirical_game, "MAX_PAYOFFS", 20)
+    run = Run(travelers_dilemma())
+    with pytest.raises(LimitError, match="fewer iterations"):
+        run.finish()
+    assert run.steered.empirical.sizes == (3, 3)
+
+
+def test_expected_objectives_find_the_best_vertex_in_a_sequential_game():
+    game = openspiel_game("sheriff", {"num_rounds": 1, "max_items": 2, "max_bribe": 2})
+    objective = Objective(objectives.nash_product, over="expected")
+    run = Run(game, objectives=objective, alpha=0.2, iterations=1)
+    goal = run.goals(1)[0]
+    assert not run.oracle.is_optimal(game, goal)
+    found = goal.reward(run.finish().empirical.payoffs[:, 1, 0])
+    draws = [game.first_strategies("random", np.random.default_rng(k))[0][0] for k in range(200)]
+    others = game.payoffs([draws, run.steered.empirical.strategies[1][:1]]).mean[:, :, 0]
+    assert found >= goal.reward(others.T).max() - 1e-12
+
+
+@pytest.mark.parametrize("structure", ["zero_sum", "potential"])
+def test_uniform_targets_converge_only_if_the_temperature_vanishes(structure):
+    regrets = []
+    for decay in 0.0, 0.7:
+        uniform, oracle = solvers.Uniform(), oracles.Smoothed(decay=decay)
+        sparse = Evaluate((), every=1000)
+        game = random_table_game(structure, strategies=5)
+        run = Run(game, uniform, oracle=oracle, solution=uniform, iterations=1000, evaluate=sparse)
+        regrets.append(run.finish().figures.regret.value)
+    assert regrets[1] < 0.06 and regrets[0] > 3 * regrets[1]
+
+
+def test_smoothed_responses_follow_the_softmax():
+    game, uniform = TableGame([[[0.0], [1.0], [2.0]], [[0.0]] * 3]), solvers.Uniform()
+    oracle, sparse = oracles.Smoothed(temperature=2.0, decay=0.0), Evaluate((), every=1000)
+    empirical = (
+        Run(game, uniform, oracle=oracle, init="all", iterations=1000, evaluate=sparse)
+        .finish()
+        .empirical
+    )
+    weights = np.exp([0, 0.5, 1])
+    assert (empirical.repeats[0] - 1) / 1000 == pytest.approx(weights / weights.sum(), abs=0.04)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"init": [9, 0]}, "init: 9"),
+        ({"init": "no"}, "init: give"),
+        ({"alpha": [0.1] * 3}, "alpha: give one"),
+        ({"oracle": oracles.Exact(ties="larger")}, "oracle.ties"),
+    ],
+)
+def test_settings_that_cannot_work_are_named_before_any_work(settings, message):
+    with pytest.raises(InputError, match=message):
+        Run(travelers_dilemma(), **settings)
