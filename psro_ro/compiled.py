@@ -5,9 +5,13 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+int64 = cast(Callable[[float], int], np.int64)
+"""Wraps a constant argument, for which numba would otherwise compile the callee once more."""
 
 
 def kernel(function: F) -> F:

@@ -41,7 +41,7 @@ class Figures(NamedTuple):
 
     def solution_record(self, prefix: str, players: int) -> dict[str, Any]:
         """The solution's part of a record, which has the same keys whatever was computed."""
-        payoffs = self.payoffs or [None] * players
+        payoffs: list[Any] = self.payoffs or [None for _ in range(players)]
         figures = {f"payoff_{player}": payoff for player, payoff in enumerate(payoffs)}
         figures["welfare"] = sum(self.payoffs) if self.payoffs else None
         figures["regret"] = self.regret and self.regret.value

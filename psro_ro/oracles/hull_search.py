@@ -21,7 +21,8 @@ def best_vertex(
     `vertex(weights)` maximises a weighted sum of the payoffs. Each try pushes outwards through
     the most promising facet of the hull so far, so with enough tries every vertex is seen.
     """
-    strategies, points, tried = [], [], []
+    strategies, points = [], []
+    tried: list[Floats] = []
     weights: Floats | None = np.eye(players)[own]
     while weights is not None and len(tried) < tries:
         strategy, point = vertex(weights)

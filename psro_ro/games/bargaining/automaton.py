@@ -6,7 +6,7 @@ next. The node after the last offer has round `horizon`, and only rejects. Each 
 with a packed move; for the second player that is a silent demand for the whole pool.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +32,8 @@ class Automaton(NamedTuple):
 
 
 @inlined
-def pack(offer: int, node: int) -> int:
+def pack(offer: Any, node: Any) -> Any:
+    """A move, or an array of them."""
     return node << OFFER_BITS | offer
 
 

@@ -55,6 +55,11 @@ class Deals(NamedTuple):
     probabilities: Floats
     """`[deal]`."""
 
+    @property
+    def discounts(self) -> Floats:
+        """`[round]`."""
+        return np.asarray(self.discount ** np.arange(self.horizon), dtype=np.float64)
+
     def pool_probabilities(self, pool: int, player: int) -> Floats:
         """`[own type, other type]` within one pool. They sum to the pool's probability."""
         rows, columns = self.types[player].of(pool), self.types[1 - player].of(pool)

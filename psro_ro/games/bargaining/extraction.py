@@ -2,10 +2,8 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from psro_ro.arrays import Floats, Ints
-from psro_ro.compiled import borrowing_kernel, inlined
+from psro_ro.compiled import borrowing_kernel, inlined, int64
 from psro_ro.games.bargaining.automaton import ACCEPT, REJECT, Int32s, pack
 from psro_ro.games.bargaining.search import (
     ACCEPTED,
@@ -74,9 +72,7 @@ def best_move(
         enough = work.part_values[depth, part, ACCEPTED] + TIE * part_mass
         going_on = work.part_values[depth, part, UPPER]
         if going_on > max(enough, work.part_values[depth, part, LOWER]):
-            going_on = search(
-                opponent, work, own, depth + 1, first, last, enough, np.int64(ANY_OFFER)
-            )
+            going_on = search(opponent, work, own, depth + 1, first, last, enough, int64(ANY_OFFER))
         move = ACCEPT
         if going_on > enough:
             move = REJECT

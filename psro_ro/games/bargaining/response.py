@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from psro_ro.arrays import Floats, Ints, Reward
-from psro_ro.compiled import borrowing_kernel, kernel
+from psro_ro.compiled import borrowing_kernel, int64, kernel
 from psro_ro.errors import LimitError
 from psro_ro.games.bargaining.automaton import (
     ACCEPT,
@@ -69,7 +69,7 @@ class Responder:
     def _work(self) -> Floats:
         """`[pool]`."""
         first, second = (np.diff(types.starts).astype(float) for types in self.deals.types)
-        return first * second * self.deals.offer_counts * self.deals.horizon**2
+        return np.asarray(first * second * self.deals.offer_counts * self.deals.horizon**2)
 
     def why_too_large(self) -> str | None:
         if self._work.sum() > MAX_WORK:
@@ -93,7 +93,7 @@ class Responder:
     def _rewards(self, player: int, reward: Reward) -> tuple[Floats, float]:
         """`Opponent.rewards`, at most 1 in size, and what they were divided by."""
         first, second = (levels.amounts for levels in self._levels)
-        discounts = np.append(self.deals.discount ** np.arange(self.deals.horizon), 1.0)
+        discounts = np.append(self.deals.discounts, 1.0)
         amounts = np.stack(np.meshgrid(first, second, indexing="ij"), axis=-1)
         table = np.stack([reward(discount * amounts) for discount in discounts])
         table = table.swapaxes(1, 2) if player else table
@@ -232,7 +232,7 @@ def _respond(
 ) -> None:
     """Fill `values` for each own type, and `openings` with its response unless that is empty."""
     start_draft(draft)
-    zero = np.int64(0)
+    zero = int64(0)
     for own in range(len(values)):
         size = zero
         for other in range(len(roots)):

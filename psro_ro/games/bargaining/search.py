@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from psro_ro.arrays import Floats, Ints
-from psro_ro.compiled import borrowing_kernel, inlined
+from psro_ro.compiled import borrowing_kernel, inlined, int64
 from psro_ro.games.bargaining.automaton import ACCEPT, Int32s, node_of, offer_of, scramble
 
 ROUNDING = 1e-14
@@ -150,9 +150,7 @@ def search(
             if upper > max(accepted, work.part_values[depth, part, LOWER]):
                 first, last = work.parts[depth, part, START], work.parts[depth, part, STOP]
                 least = max(accepted, needed - (value - upper))
-                found = search(
-                    opponent, work, own, depth + 1, first, last, least, np.int64(ANY_OFFER)
-                )
+                found = search(opponent, work, own, depth + 1, first, last, least, int64(ANY_OFFER))
                 _remember(work, work.parts[depth, part, KEY], found, found > least)
                 value += max(accepted, found) - upper
                 if found <= least and least > accepted:
@@ -268,7 +266,7 @@ def _bound_part(
         node, weight = work.nodes[depth + 1, element], work.weights[depth + 1, element]
         accepted += weight * reward(opponent, own, opponent.kinds[node], round_, share)
         upper += weight * opponent.informed[node, own]
-        key += scramble(scramble(node + 1) + np.int64(weight * 2.0**62))
+        key += scramble(scramble(node + 1) + int64(weight * 2.0**62))
     slot = key & (len(work.memo_keys) - 1)
     if stop - start == 1 or round_ == len(opponent.rewards) - 2:
         lower = upper  # there is nothing left to learn, or no use for it

@@ -156,7 +156,7 @@ def play(first: BargainingStrategy, second: BargainingStrategy) -> Floats:
         (own.moves, own.openings, own.starts, types.worth, types.disagreement)
         for own, types in zip((first, second), deals.types, strict=True)
     )
-    discounts = deals.discount ** np.arange(deals.horizon)
+    discounts = deals.discounts
     return _play(sides[0], sides[1], deals.starts, deals.pairs, deals.offer_counts, discounts)
 
 

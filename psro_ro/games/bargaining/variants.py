@@ -1,5 +1,6 @@
 """The two families of bargaining games: drawn by a rule, or listed as instances."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, TypeAlias
@@ -68,7 +69,7 @@ def _drawn(item_types: int, min_units: int, max_units: int, total: int) -> tuple
     blocks, count = [], 0
     for number, pool in enumerate(_pools(item_types, min_units, max_units)):
         check_size("pools", number, MAX_DEALS // 1000)
-        check_size("offers in a pool", np.prod(np.add(pool, 1.0)), MAX_OFFERS)
+        check_size("offers in a pool", math.prod(units + 1 for units in pool), MAX_OFFERS)
         values = _pricings(pool, total)
         count += len(values) ** 2
         check_size("deals", count, MAX_DEALS)
@@ -103,4 +104,5 @@ def _pricings(pool: tuple[int, ...], total: int) -> Ints:
         rows = np.repeat(np.arange(len(left)), choices)
         chosen = np.arange(len(rows)) - (np.cumsum(choices) - choices)[rows]
         values, left = np.column_stack([values[rows], chosen]), left[rows] - units * chosen
-    return np.column_stack([values, left // pool[-1]])[left % pool[-1] == 0]
+    exact = left % pool[-1] == 0
+    return np.column_stack([values[exact], left[exact] // pool[-1]])
