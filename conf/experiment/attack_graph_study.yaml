@@ -1,5 +1,5 @@
-# Nash with five objectives from random starts on an attack-graph pool, or on game.path: 75 runs
 # @package _global_
+# Nash with five objectives from random starts on an attack-graph pool, or on game.path: 75 runs
 defaults:
   - override /game: attack_graph_pool
   - override /mss: nash

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from psro_ro.arrays import Ints, Payoffs
 from psro_ro.games.base import Block, Cells, Measure, Others, S
-from psro_ro.games.network import Flags, Network, Singles, Spaces
+from psro_ro.games.network import Ensemble, Flags, Network, Singles, Spaces
 from psro_ro.threads import parallel_map
 
 EpisodeCount: TypeAlias = Annotated[int, Field(ge=2, le=100_000, strict=True)]
@@ -86,6 +86,12 @@ def play(episodes: Episodes, act: Callable[[Turn], Flags]) -> Payoffs:
     except StopIteration as end:
         payoffs: Payoffs = end.value
         return payoffs
+
+
+def greedy_player(network: Network, spaces: Spaces) -> Callable[[Turn], Flags]:
+    """The network's greedy policy, for `play`."""
+    ensemble = Ensemble([network], spaces)
+    return lambda turn: ensemble.choose(np.zeros_like(turn.episodes), turn.observations, turn.legal)
 
 
 def sampled_cells(

@@ -84,6 +84,12 @@ def collect(
     return experience, returns
 
 
+def goal_value(goal: Goal, returns: Payoffs) -> float:
+    """The goal's value for a batch of episodes."""
+    payoffs = returns if goal.per_episode else returns.mean(axis=0, keepdims=True)
+    return float(goal.reward(payoffs).mean())
+
+
 class Rewards:
     """Gives each decision a reward, such that an episode's rewards add up to its worth to a goal.
 
@@ -104,12 +110,6 @@ class Rewards:
         self._mean: Floats | None = None
         self._centre = self._slopes = np.zeros(0)
         self._shift = self._scale = self._least_scale = 0.0
-
-    def value(self, returns: Payoffs) -> float:
-        """The goal's value for a batch of episodes."""
-        if self._goal.per_episode:
-            return float(self._goal.reward(returns).mean())
-        return float(self._goal.reward(returns.mean(axis=0, keepdims=True))[0])
 
     def __call__(self, experience: Experience, returns: Payoffs) -> Floats:
         worth = self._goal.reward(returns) if self._goal.per_episode else self._tangent(returns)

@@ -1,7 +1,8 @@
 """The training loop of the learned oracles: play a batch of episodes, learn from it, repeat."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import field
 from functools import partial
 from typing import Annotated, Any, Literal, TypeAlias
@@ -12,10 +13,11 @@ from pydantic import Field
 from psro_ro.arrays import Floats
 from psro_ro.games.base import Game, S
 from psro_ro.games.network import Flags, Network, Singles
-from psro_ro.games.simulator import Recipe, Simulator, start
+from psro_ro.games.simulator import Arena, Recipe, Simulator, greedy_player, play, start
 from psro_ro.oracles.base import Oracle, Request, Training
-from psro_ro.oracles.experience import Experience, Rewards, collect
+from psro_ro.oracles.experience import Experience, Rewards, collect, goal_value
 from psro_ro.oracles.model import Model, find_device, one_torch_thread
+from psro_ro.randomness import draw_seed
 from psro_ro.settings import Positive, PositiveCount, Probability, settings
 from psro_ro.threads import parallel_map
 
@@ -23,6 +25,7 @@ Rows: TypeAlias = Annotated[int, Field(ge=1, le=2**20, strict=True)]
 Width: TypeAlias = Annotated[int, Field(ge=1, le=4096, strict=True)]
 
 CURVE_POINTS = 25
+TRIAL_EPISODES = 2048
 FEWEST_EPISODES = 64
 """In a batch, however long they are."""
 
@@ -71,24 +74,41 @@ class Learner(Oracle):
     def respond_to_all(self, game: Game[S], requests: Sequence[Request[S]]) -> list[S]:
         simulator = game.simulator()
 
-        def train(request: Request[S]) -> S:
+        def response(request: Request[S]) -> S:
             # Both belong to the thread. Overflow is reported once, when it reaches the loss.
             with one_torch_thread(), np.errstate(over="ignore", invalid="ignore"):
-                network = self.train(simulator, request)
+                network = self._train(simulator, request)
             strategy: S = simulator.strategy(request.others.player, network)
             return strategy
 
         with one_torch_thread():
-            return parallel_map(train, requests)
+            return parallel_map(response, requests)
 
-    def train(self, simulator: Simulator[S], request: Request[S]) -> Network:
+    def _train(self, simulator: Simulator[S], request: Request[S]) -> Network:
         """The network of one response."""
+        arena = simulator.arena(request.others)
+        stages = self._stages(simulator, arena, request)
+        if request.goal.per_episode:
+            return deque(stages, maxlen=1).pop()
+        # Training for a goal of expected payoffs circles around a mixed policy, which the last
+        # greedy one may be far from. So each stage is tried, on the same episodes.
+        spaces, seed = simulator.spaces(request.others.player), draw_seed(request.rng)
+
+        def trial(network: Network) -> float:
+            episodes = start(arena, request.others, TRIAL_EPISODES, np.random.default_rng(seed))
+            return goal_value(request.goal, play(episodes, greedy_player(network, spaces)))
+
+        return max(stages, key=trial)
+
+    def _stages(
+        self, simulator: Simulator[S], arena: Arena, request: Request[S]
+    ) -> Iterator[Network]:
+        """Train, and give the network at each point of the curve."""
         others, rng, player = request.others, request.rng, request.others.player
         chosen = {key: getattr(self, key) for key in Recipe._fields if getattr(self, key) != "auto"}
         recipe, first = simulator.recipe._replace(**chosen), self._first_network(simulator, request)
         model = Model(first, simulator.spaces(player), find_device(self.device))
-        agent = self.agent(model, recipe, rng)
-        arena, rewards = simulator.arena(others), Rewards(request.goal)
+        agent, rewards = self.agent(model, recipe, rng), Rewards(request.goal)
         played = done = reported = 0
         recent = []
         while done < recipe.steps:
@@ -102,10 +122,10 @@ class Learner(Oracle):
             done += max(count, 0 if experience is None else len(experience.episodes))
             recent.append(returns)
             if (point := CURVE_POINTS * done // recipe.steps) > reported:
-                value = rewards.value(np.concatenate(recent))
+                value = goal_value(request.goal, np.concatenate(recent))
                 request.report(Training(player, min(done / recipe.steps, 1.0), played, value))
                 reported, recent = point, []
-        return model.network()
+                yield model.network()
 
     def _first_network(self, simulator: Simulator[S], request: Request[S]) -> Network:
         player = request.others.player

@@ -24,7 +24,7 @@ from psro_ro.settings import Count, PositiveCount, settings
 from psro_ro.threads import parallel_map, serial_blas
 
 PLAYERS = range(2)
-ATTEMPTS = 6
+ATTEMPTS = 12
 """Lessons drawn for one strategy, while it comes out like an earlier one. Many learn to idle."""
 
 

@@ -1,0 +1,258 @@
+"""Learned responses: `python -m scripts.benchmarks.learning [SECTION ...]`.
+
+With no section it runs all but `long` and `pool`, which take several minutes each.
+"""
+
+import argparse
+import json
+import random
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from psro_ro import games, solvers
+from psro_ro.evaluation import Evaluate
+from psro_ro.games.attack_graph.episodes import Batch
+from psro_ro.games.attack_graph.policy import Team
+from psro_ro.games.base import Others
+from psro_ro.oracles import DQN, PPO, Exact
+from psro_ro.psro import Run
+from psro_ro.threads import limit_threads
+from tests.games.attack_graph.plain import PlainGame, PlainNetwork
+from tests.learning.examples import conceder, facing, respond, selfish, share_of_optimum, value
+
+SEEDS = range(5)
+LEARNERS = {"DQN": DQN(), "PPO": PPO()}
+LONG = PPO(steps=7_000_000, hidden=[128, 128], learning_rate=0.005, rollout=2048, batch_size=512)
+PEER_SECONDS = 60
+
+
+def print_table(title, header, rows):
+    print(f"\n### {title}\n\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+def timed(function, *arguments):
+    start = time.process_time()
+    return function(*arguments), time.process_time() - start
+
+
+def conceders(game, seed):
+    """A random mixture of three rules. Seeds take turns at being the first player."""
+    rng, player = np.random.default_rng([1, seed]), seed % 2
+    rules = [conceder(game, 1 - player, rng.integers(6, 11), rng.integers(1, 5)) for _ in range(3)]
+    return facing(player, rules, rng.dirichlet(np.ones(3)))
+
+
+def psro_target(game, seed):
+    """The Nash target of an exact run, after 5 to 17 iterations."""
+    run = Run(game, iterations=5 + 3 * seed, seed=seed, evaluate=Evaluate((), regret=False))
+    outcome = run.finish()
+    return Others.of(seed % 2, outcome.empirical.strategies, outcome.target)
+
+
+def share_rows(title, game, opponents, learners, target):
+    cases = [opponents(game, seed) for seed in SEEDS]
+    for name, learner in learners.items():
+        found = [timed(respond, learner, game, others, seed) for seed, others in enumerate(cases)]
+        shares = [share_of_optimum(game, o, s) for o, (s, _) in zip(cases, found, strict=True)]
+        seconds = np.median([seconds for _, seconds in found])
+        yield title, name, f"{np.mean(shares):.1%}", f"{min(shares):.1%}", target, f"{seconds:.1f}"
+
+
+SHARE_HEADER = ["Opponents", "Learner", "Mean", "Worst", "Target", "CPU seconds"]
+
+
+def bargaining(learners=LEARNERS, target="90%"):
+    game = games.bargaining_game()
+    rows = [
+        *share_rows("Conceding rules", game, conceders, learners, target),
+        *share_rows("PSRO targets", game, psro_target, learners, target),
+    ]
+    print_table("Share of the exact optimum in bargaining", SHARE_HEADER, rows)
+
+
+def long():
+    bargaining({"PPO, long": LONG}, "98%")
+
+
+def poker():
+    rows = [
+        row
+        for name in ("kuhn_poker", "leduc_poker")
+        for row in share_rows(name, games.openspiel_game(name), psro_target, LEARNERS, "90%, 95%")
+    ]
+    print_table("Share of the gap from uniform to the optimum", SHARE_HEADER, rows)
+
+
+def kuhn():
+    game, rows = games.openspiel_game("kuhn_poker"), []
+    for name, learner in LEARNERS.items():
+        runs = [Run(game, oracle=learner, seed=seed, evaluate=Evaluate(())) for seed in range(3)]
+        rows.append([name, f"{max(run.finish().figures.regret.value for run in runs):.4f}", 0.05])
+    header = ["Learner", "Worst of 3 seeds", "Target"]
+    print_table("Exact NashConv in Kuhn poker after 20 iterations", header, rows)
+
+
+def heuristics():
+    def row(seed, player):
+        game = games.attack_graph_game(seed=seed, episodes=2048)
+        others = facing(player, list(game.heuristics[1 - player].values()))
+        values = {name: value(game, others, own) for name, own in game.heuristics[player].items()}
+        best = max(values, key=values.get)
+        learned = [value(game, others, respond(x, game, others, seed)) for x in LEARNERS.values()]
+        return (
+            seed,
+            game.player_names[player],
+            best,
+            *(f"{v:.1f}" for v in (values[best], *learned)),
+        )
+
+    header = ["Graph", "Player", "Best heuristic", "Its payoff", *LEARNERS]
+    rows = (row(1 + seed, player) for player in range(2) for seed in SEEDS)
+    print_table("Against an even mixture of the other's heuristics (stderr about 1)", header, rows)
+
+
+def simulator():
+    game = games.attack_graph_game(episodes=4096)
+    plain, draws = PlainGame(game), random.Random(0)
+    uniform = [own["uniform"] for own in game.heuristics]
+    learned = [respond(DQN(steps=20_000), game, facing(p, [uniform[1 - p]])) for p in range(2)]
+    networks = PlainNetwork(plain, learned[0]).defend, PlainNetwork(plain, learned[1]).attack
+    rows = []
+    for name, profile, players in (
+        ("Learned networks", learned, networks),
+        ("Uniform heuristics", uniform, plain.uniform_players(draws)),
+    ):
+        block = [[policy] for policy in profile]
+        ours = min(timed(game.payoffs, block)[1] for _ in range(5)) / game.episodes
+        slow = np.median([timed(plain.episode, *players, draws)[1] for _ in range(300)])
+        rows.append([name, f"{1 / slow:,.0f}", f"{1 / ours:,.0f}", f"{slow / ours:.0f}x", "50x"])
+    header = ["Players", "Plain", "Batched", "Ratio", "Target"]
+    print_table("Episodes a second on 100 nodes", header, rows)
+
+    batch, rows = Batch.start(game.mechanics, 256, np.random.default_rng(0)), []
+    for size in (1, 10, 100):
+        team, members = Team([learned[1]] * size), np.arange(256) * size // 256
+        seconds = min(timed(team.act, members, batch, 0)[1] for _ in range(50))
+        rows.append([size, f"{seconds * 1e3:.2f}"])
+    print_table("One step of 256 episodes", ["Networks in the mixture", "Milliseconds"], rows)
+
+
+def peer():
+    game = games.deal_or_no_deal()
+    rule = conceder(game, 1)
+    others, reached = facing(0, [rule]), peer_value(rule)
+    optimum = game.best_value(others, selfish(game, others).reward)
+    assert reached <= optimum, "the peer played another game"
+    respond(DQN(steps=2000), game, others)
+    rows = []
+    for seed in SEEDS:
+        for steps in 2000 * 2 ** np.arange(9):
+            strategy, seconds = timed(respond, DQN(steps=int(steps)), game, others, seed)
+            if (ours := value(game, others, strategy)) >= reached:
+                break
+        ratio = f"{PEER_SECONDS / seconds:.0f}x" if ours >= reached else "not reached"
+        rows.append([seed, f"{reached:.2f}", f"{ours:.2f}", f"{seconds:.2f}", ratio, "20x"])
+    header = ["Seed", f"Peer after {PEER_SECONDS} s", "Our DQN", "CPU seconds", "Ratio", "Target"]
+    print_table(
+        f"Reaching the value of OpenSpiel's DQN (the optimum is {optimum:.3f})", header, rows
+    )
+
+
+def peer_value(rule):
+    """The greedy value of OpenSpiel's DQN as first player, over all instances."""
+    import torch
+    from open_spiel.python import rl_environment
+    from open_spiel.python.pytorch import dqn
+
+    torch.set_num_threads(1)
+    env = rl_environment.Environment("bargaining(discount=0.95)")
+    env.seed(0)
+    offers = [tuple(offer.quantities) for offer in env.game.all_offers()]
+    sizes = env.observation_spec()["info_state"][0], env.action_spec()["num_actions"]
+    options = {"learning_rate": 1e-3, "optimizer_str": "adam", "epsilon_decay_duration": 20_000}
+    agent = dqn.DQN(0, *sizes, [128, 128], replay_buffer_capacity=100_000, **options)
+
+    def play(step, evaluating):
+        instance, made = env.get_state.instance(), []
+        while not step.last():
+            if step.current_player() == 0:
+                action = int(agent.step(step, evaluating).action)
+            else:
+                move = rule.act(instance.pool, instance.values[1], 0.0, made[:9])
+                keep = (0, 0, 0) if move == "reject" else move
+                action = len(offers) if move == "accept" else offers.index(keep)
+            made += offers[action : action + 1]
+            step = env.step([action])
+        agent.step(step, evaluating)
+        return step.rewards[0]
+
+    def dealt(number):
+        env.set_state(env.game.new_initial_state().child(number))
+        return env.get_time_step()
+
+    end = time.process_time() + PEER_SECONDS
+    while time.process_time() < end:
+        play(env.reset(), False)
+    return np.mean([play(dealt(n), True) for n in range(len(env.game.all_instances()))])
+
+
+def whole_process(*arguments):
+    """Seconds, and the peak gigabytes (on Linux) of any child process so far."""
+    start = time.perf_counter()
+    subprocess.run([sys.executable, "-m", *arguments], check=True, capture_output=True)
+    return time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
+
+
+def run():
+    with tempfile.TemporaryDirectory() as folder:
+        settings = ["game=bargaining", "oracle=dqn", "ro=npro", "wandb.mode=disabled"]
+        seconds, memory = whole_process("psro_ro", *settings, f"hydra.run.dir={folder}")
+        records = map(json.loads, Path(folder, "metrics.jsonl").read_text().splitlines())
+    regret = sum(record["seconds/evaluate"] for record in records)
+    game = games.bargaining_game()
+    dense = Run(game, solvers.Uniform(), oracle=DQN(steps=30_000), evaluate=Evaluate((), False))
+    others = facing(0, dense.finish().empirical.strategies[1])
+    respond(Exact(), game, facing(0, others.strategies[1][:1]))
+    rows = [
+        ["20 iterations of oracle=dqn ro=npro, seconds", f"{seconds:.0f}", "300"],
+        ["Its peak memory, GB", f"{memory:.2f}", "2"],
+        ["Its 21 exact regrets, seconds", f"{regret:.1f}", "usable"],
+        [
+            "One exact response to 20 learned strategies, CPU seconds",
+            f"{timed(respond, Exact(), game, others)[1]:.2f}",
+            "usable",
+        ],
+    ]
+    print_table("A DQN run on bargaining", ["Measure", "Figure", "Target"], rows)
+
+
+def pool():
+    with tempfile.TemporaryDirectory() as folder:
+        seconds, memory = whole_process("psro_ro.pool", folder)
+    row = [f"{seconds / 60:.1f}", "60", f"{memory:.2f}"]
+    print_table("The 125-strategy pool and its table", ["Minutes", "Target", "Peak GB"], [row])
+
+
+def main():
+    usual = [bargaining, poker, kuhn, heuristics, simulator, peer, run]
+    sections = {section.__name__: section for section in [*usual, long, pool]}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=", ".join(sections))
+    names = parser.parse_args().sections
+    if unknown := set(names) - set(sections):
+        parser.error(f"unknown sections: {', '.join(sorted(unknown))}")
+    limit_threads(1)
+    for section in [sections[name] for name in names] or usual:
+        section()
+
+
+if __name__ == "__main__":
+    main()
