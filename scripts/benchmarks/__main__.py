@@ -1,0 +1,14 @@
+"""Every benchmark in turn, as Markdown: `python -m scripts.benchmarks`."""
+
+import subprocess
+import sys
+
+TOPICS = ["bargaining", "tables", "jpsro", "solvers", "learning", "interfaces", "report", "files"]
+
+if __name__ == "__main__":
+    failed = []
+    for topic in TOPICS:
+        print(f"\n## {topic.capitalize()}", flush=True)
+        if subprocess.call([sys.executable, "-m", f"scripts.benchmarks.{topic}"]):
+            failed.append(topic)
+    sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
