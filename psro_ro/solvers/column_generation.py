@@ -12,7 +12,7 @@ import numpy as np
 
 from psro_ro.arrays import Floats, Ints
 from psro_ro.errors import SolverError
-from psro_ro.solvers.deviations import ACCEPTABLE, Deviations, Optimum
+from psro_ro.solvers.deviations import ACCEPTABLE, Deviations, Optimum, largest
 from psro_ro.solvers.highs import new_program, solved
 from psro_ro.solvers.interior_point import InteriorPoint
 from psro_ro.solvers.scaling import one_hot, tidy
@@ -88,14 +88,6 @@ def least_epsilon(deviations: Deviations) -> float:
     raise SolverError(f"mss: HiGHS could not find the least epsilon of a {deviations.shape} game")
 
 
-def _largest(scores: Floats, threshold: float, count: int) -> Ints:
-    """The ascending indices of up to `count` of the largest scores above `threshold`."""
-    found = np.flatnonzero(scores > threshold)
-    if len(found) > count:
-        found = np.sort(found[np.argpartition(-scores[found], count)[:count]])
-    return found
-
-
 class _Program:
     """Column 0 is the slack, and row 0 makes the probabilities sum to 1."""
 
@@ -113,16 +105,17 @@ class _Program:
         self.highs.addCol(0.0, 0.0, 0.0, 0, [], [])
         self.rows = self.profiles = np.empty(0, dtype=np.int64)
         self.batch = 10 + sum(deviations.shape) // 2
+        self.room = 10 * self.batch
         height = sum(deviations.shape)
         if height * deviations.profiles <= SMALL:
             rows, profiles = deviations.every_row(), np.arange(deviations.profiles)
         elif guess is None or guess.multipliers is None:
-            rows, profiles = self.rows, _largest(values, -np.inf, self.batch)
+            rows, profiles = self.rows, largest(values, -np.inf, self.batch)
         else:
             rows = np.flatnonzero(guess.multipliers)
             scores = values - deviations.prices(guess.multipliers)
             profiles = np.union1d(
-                np.flatnonzero(guess.weights), _largest(scores, -np.inf, self.batch)
+                np.flatnonzero(guess.weights), largest(scores, -np.inf, self.batch)
             )
         self._add_rows(rows)
         self._add_profiles(profiles, values)
@@ -149,6 +142,14 @@ class _Program:
         self.highs.addCols(count, -values[profiles], *bounds, len(rows), starts, rows, entries)
         self.profiles = np.concatenate([self.profiles, profiles])
 
+    def _drop_slack_rows(self, activities: Floats) -> None:
+        """Ever more rarely, so that the search cannot cycle."""
+        if len(self.rows) > self.room:
+            slack = np.flatnonzero(activities < -1e-6)
+            self.highs.deleteRows(len(slack), slack + 1)
+            self.rows = np.delete(self.rows, slack)
+            self.room = max(self.room + 20, 3 * len(self.rows) // 2)
+
     def solve(
         self, values: Floats, penalty: float, low: float, high: float
     ) -> tuple[Optimum, float]:
@@ -166,16 +167,17 @@ class _Program:
             weights[self.profiles], multipliers[self.rows] = primal[1:], -dual[1:]
             excess = deviations.excess(weights, primal[0])
             excess[self.rows] = 0
-            rows = _largest(excess, VIOLATED, self.batch + len(self.rows) // 4)
+            rows = deviations.worst(excess, VIOLATED, self.batch + len(self.rows) // 4)
             scores = values - deviations.prices(multipliers) + dual[0]
             scores[self.profiles] = 0
-            profiles = _largest(scores, IMPROVING, self.batch + len(self.rows) // 4)
+            profiles = largest(scores, IMPROVING, self.batch + len(self.rows) // 4)
             if not len(rows) and not len(profiles):
                 return Optimum(tidy(weights), multipliers), float(primal[0])
             pivots = highs.getInfo().simplex_iteration_count
             self.work += 2e-4 + (pivots + 20) * (5e-6 + 2e-9 * highs.getNumNz())
             if self.too_costly(self.work):
                 raise _Failed
+            self._drop_slack_rows(np.array(solution.row_value[1:]))
             if len(rows):
                 self._add_rows(rows)
             if len(profiles):

@@ -4,6 +4,7 @@ A row is a deviation: (player, d) for a CCE, and (player, recommendation r, d) f
 a profile that an answer may use. An entry is the deviator's gain at that profile.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from psro_ro.solvers.gaps import coarse_gains, own_first
 
 ACCEPTABLE = 9e-9
 """The `gap` that a method's answer may have, in a normalised game."""
+ALIKE = 3
 MAX_ROWS = 20_000_000
 BLOCK = 200_000
 """The most entries of the matrix that are held at once while summing over profiles."""
@@ -88,11 +90,27 @@ class Deviations:
 
     def gap(self, weights: Floats, epsilon: float = 0.0) -> float:
         """The worst excess for each player (and recommendation), summed."""
-        parts = np.split(self.excess(weights, epsilon), self._offsets[1:-1])
-        return sum(
-            float(part.reshape(-1, size).max(axis=1, initial=0).sum())
-            for part, size in zip(parts, self.shape, strict=True)
-        )
+        cases = self._by_case(self.excess(weights, epsilon))
+        return sum(float(own.max(axis=1, initial=0).sum()) for own in cases)
+
+    def worst(self, excess: Floats, threshold: float, count: int) -> Ints:
+        """The ascending rows of up to `count` of the greatest excesses above `threshold`.
+
+        One recommendation's deviations are much alike, so a CE gives only a few of each.
+        """
+        if not self.coarse:
+            excess = excess.copy()
+            for own in self._by_case(excess):
+                rank = max(len(own) - ALIKE, 0)
+                own[own < np.partition(own, rank)[:, [rank]]] = 0
+        return largest(excess, threshold, count)
+
+    def _by_case(self, rows: Floats) -> list[Floats]:
+        """Each player's part of `[row]` numbers, as a view `[recommendation, deviation]`."""
+        return [
+            rows[start:end].reshape(-1, size)
+            for (start, end), size in zip(pairwise(self._offsets), self.shape, strict=True)
+        ]
 
     def prices(self, multipliers: Floats, epsilon: float = 0.0) -> Floats:
         """`[profile]`: the transpose of `excess`, applied to `[row]` multipliers."""
@@ -156,6 +174,14 @@ class Deviations:
             gains = self.excess(weights, epsilon / 2)[rows]
             gram -= epsilon * np.add.outer(gains, gains)
         return gram
+
+
+def largest(scores: Floats, threshold: float, count: int) -> Ints:
+    """The ascending indices of up to `count` of the largest scores above `threshold`."""
+    found = np.flatnonzero(scores > threshold)
+    if len(found) > count:
+        found = np.sort(found[np.argpartition(-scores[found], count)[:count]])
+    return found
 
 
 @kernel

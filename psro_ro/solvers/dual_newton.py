@@ -69,7 +69,7 @@ def dual_newton(
             best, least = Optimum(weights, multipliers), error
         if least <= ACCURATE or (least <= ACCEPTABLE and stalled >= PATIENCE):
             break
-        rows = _working_rows(excess, multipliers) if everything is None else everything
+        rows = _working_rows(deviations, excess, multipliers) if everything is None else everything
         work += 3e-4 + 4e-10 * len(rows) ** 3
         if len(rows) > MAX_ACTIVE or too_costly(work):
             break
@@ -88,14 +88,11 @@ def dual_newton(
     return best if least <= ACCEPTABLE else None
 
 
-def _working_rows(excess: Floats, multipliers: Floats) -> Ints:
+def _working_rows(deviations: Deviations, excess: Floats, multipliers: Floats) -> Ints:
     """The binding rows, and the most violated of the others."""
     binding = multipliers > 0
-    violated = np.flatnonzero((excess > ACCURATE / 2) & ~binding)
-    room = 200 + np.count_nonzero(binding) // 2
-    if len(violated) > room:
-        violated = violated[np.argpartition(-excess[violated], room)[:room]]
-    binding[violated] = True
+    room = 200 + int(np.count_nonzero(binding)) // 2
+    binding[deviations.worst(excess * ~binding, ACCURATE / 2, room)] = True
     return np.flatnonzero(binding)
 
 
