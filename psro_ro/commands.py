@@ -1,8 +1,10 @@
 """What the commands share: how they speak, and how they end."""
 
+import contextlib
 import logging
 import os
 import re
+import signal
 import sys
 import traceback
 from collections.abc import Callable
@@ -21,23 +23,38 @@ def printable(text: object) -> str:
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(text))
 
 
-def explain(error: BaseException) -> str:
-    """The message for a failure. A plug-in's comes after the user's own traceback."""
-    if isinstance(error, KeyboardInterrupt | SystemExit):
+def is_interrupt(error: BaseException) -> bool:
+    """Ctrl-C, or the exit with which submitit leaves a job that it has requeued."""
+    requeued = isinstance(error, SystemExit) and error.code == -1
+    return isinstance(error, KeyboardInterrupt) or (requeued and "SUBMITIT_FOLDER" in os.environ)
+
+
+def reason(error: BaseException) -> str:
+    """Why a command or job ended, in a line or two."""
+    if is_interrupt(error):
         return "interrupted"
     if isinstance(error, MemoryError):
-        return "error: out of memory"
+        return "out of memory"
     if isinstance(error, OSError) and error.strerror:
-        return printable(f"error: {error.filename or 'a file'}: {error.strerror}")
-    if not isinstance(error, PsroError):
-        return "".join(traceback.format_exception(error)).rstrip()
-    own = ""
+        return printable(f"{error.filename or 'a file'}: {error.strerror}")
+    return printable(error if isinstance(error, PsroError) else f"{type(error).__name__}: {error}")
+
+
+def trace(error: BaseException) -> str:
+    """The user's own traceback for a plug-in's fault, all of it for a bug, and else nothing."""
     if isinstance(error, PluginError) and error.__cause__:
-        trace = traceback.TracebackException.from_exception(error.__cause__)
-        package = f"{Path(__file__).parent}{os.sep}"
-        trace.stack[:] = [frame for frame in trace.stack if not frame.filename.startswith(package)]
-        own = "".join(trace.format())
-    return printable(f"{own}error: {error}")
+        own = traceback.TracebackException.from_exception(error.__cause__)
+        ours = (f"{Path(__file__).parent}{os.sep}", "<frozen ", contextlib.__file__)
+        own.stack[:] = [frame for frame in own.stack if not frame.filename.startswith(ours)]
+        return printable("".join(own.format()))
+    if is_interrupt(error) or isinstance(error, PsroError | MemoryError | OSError):
+        return ""
+    return printable("".join(traceback.format_exception(error)))
+
+
+def explain(error: BaseException) -> str:
+    """All that is shown of a failure."""
+    return reason(error) if is_interrupt(error) else f"{trace(error)}error: {reason(error)}"
 
 
 class _Notices(logging.Handler):
@@ -52,6 +69,7 @@ def run_command(main: Callable[[], int | None]) -> NoReturn:
     log.addHandler(_Notices())
     log.setLevel(logging.INFO)
     log.propagate = False
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # `kill` ends it as Ctrl-C does
     try:
         status = main()
         sys.stdout.flush()

@@ -99,14 +99,22 @@ def extend_import_path(paths: Sequence[str]) -> None:
 
 def plain_config(task: DictConfig) -> Config:
     """A job's config without Hydra's own part, which `HydraConfig` must hold."""
-    tree = cast(dict[str, Any], OmegaConf.to_container(task, resolve=True, throw_on_missing=True))
+    return Config(resolved(task), current_choices())
+
+
+def resolved(task: DictConfig) -> dict[str, Any]:
+    return cast(dict[str, Any], OmegaConf.to_container(task, resolve=True, throw_on_missing=True))
+
+
+def current_choices() -> dict[str, str]:
+    """Each group's choice in the config that `HydraConfig` holds, and each player's objective."""
     choices = {
         str(key).rpartition("@")[2]: str(choice)
         for key, choice in HydraConfig.get().runtime.choices.items()
         if key in GROUPS or str(key).startswith("ro@")
     }
     order = [*GROUPS, *sorted(choices)]
-    return Config(tree, dict(sorted(choices.items(), key=lambda item: order.index(item[0]))))
+    return dict(sorted(choices.items(), key=lambda item: order.index(item[0])))
 
 
 def task_part(composed: DictConfig) -> DictConfig:

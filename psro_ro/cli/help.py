@@ -1,6 +1,7 @@
 """`--help`, written from the config files themselves."""
 
 import textwrap
+from pathlib import Path
 
 from psro_ro.cli.composer import CONF, Composer
 from psro_ro.runs.config import GROUPS
@@ -17,6 +18,7 @@ Examples:
   python -m psro_ro game=file game.path=table.nfg init=all iterations=0
   python -m psro_ro -m mss=nash,uniform ro=original,npro 'seed=range(5)'
   python -m psro_ro experiment=bargaining_study hydra.sweep.dir=outputs/study
+  python -m psro_ro experiment=bargaining_study hydra/launcher=slurm
   python -m psro_ro.report outputs/study
   python -m psro_ro.export RUN_FOLDER game.nfg
 
@@ -29,17 +31,23 @@ def help_text(composer: Composer) -> str:
     lines = [_USAGE]
     for group in (*GROUPS, "experiment"):
         described = {
-            path.stem: path.read_text("utf-8").partition("\n")[0]
+            path.stem: _description(path)
             for folder in composer.folders
             for path in sorted(folder.glob(f"{group}/*.yaml"))
         }
         if group == "solution":
-            described = {"auto": described["auto"], "...": "# Any choice of mss"}
+            described = {"auto": described["auto"], "...": "Any choice of mss"}
         lines.append(f"{group}=")
-        for choice, first in described.items():
-            lines.append(f"  {choice:<21}{first[2:] if first.startswith('# ') else ''}".rstrip())
+        lines += [f"  {choice:<20} {text}".rstrip() for choice, text in described.items()]
         lines.append("")
-    settings = (CONF / "config.yaml").read_text("utf-8").split("\n\n")[1]
+    settings = "\n".join((CONF / "config.yaml").read_text("utf-8").split("\n\n")[1:-1])
     return "\n".join(
         [*lines, "Other settings, with their defaults:", textwrap.indent(settings, "  ")]
     )
+
+
+def _description(path: Path) -> str:
+    """The comment that opens a file, after Hydra's own lines such as `# @package _global_`."""
+    lines = path.read_text("utf-8", errors="replace").splitlines()
+    first = next((line for line in lines if not line.startswith("# @")), "")
+    return first[2:] if first.startswith("# ") else ""

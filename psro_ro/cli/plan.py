@@ -6,7 +6,7 @@ import logging
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
@@ -15,7 +15,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
-from psro_ro.cli.composer import Composer, plain_config, task_part
+from psro_ro.cli.composer import Composer, current_choices, resolved, task_part
 from psro_ro.errors import InputError, LimitError
 from psro_ro.runs.assembly import assemble, job_settings
 from psro_ro.runs.config import Config
@@ -28,6 +28,8 @@ MAX_JOBS = 100_000
 
 class Job(NamedTuple):
     overrides: list[str]
+    folder: Path | None
+    """None where the user names the jobs' folders."""
     finished: bool
 
 
@@ -64,13 +66,14 @@ def plan(composer: Composer, jobs: list[list[str]], folder: Path | None) -> list
         if unseeded not in fingerprints:
             fingerprints[unseeded] = assemble(config).game.fingerprint
         if folder is None:
-            planned[str(overrides)] = iterations, Job(overrides, False)
+            planned[str(overrides)] = iterations, Job(overrides, None, False)
             continue
         name = existing.setdefault(config.digest(), config.folder_name(defaults))
         if name not in planned or iterations > planned[name][0]:
             check_folder(folder / name, config, fingerprints[unseeded])
             finished = finished_summary(folder / name, iterations) is not None
-            planned[name] = iterations, Job([*overrides, f"hydra.sweep.subdir={name}"], finished)
+            placed = [*overrides, f"hydra.sweep.subdir='{name}'"]
+            planned[name] = iterations, Job(placed, folder / name, finished)
     if len(planned) < len(jobs):
         log.info("Jobs that differ only in iterations, or not at all, run once: the longest.")
     return [job for _, job in planned.values()]
@@ -85,19 +88,19 @@ def _configs(
     """
     parse = cache(OverridesParser.create().parse_override)
     is_group = cache(lambda key: bool(composer.choices(key)))
-    by_choices: dict[tuple[str, ...], list[list[str]]] = {}
+
+    @cache
+    def composed(chosen: tuple[str, ...]) -> tuple[DictConfig, Config]:
+        base = task_part(composer.compose(chosen, RunMode.RUN))
+        return base, Config(cast(Any, OmegaConf.to_container(base)), current_choices())
+
     for overrides in jobs:
         chosen = tuple(text for text in overrides if is_group(parse(text).key_or_group))
-        by_choices.setdefault(chosen, []).append(overrides)
-    for chosen, alike in by_choices.items():
-        base = task_part(composer.compose(chosen, RunMode.RUN))
-        defaults = None
-        for overrides in alike:
-            task = copy.deepcopy(base)
-            with composer.plain_errors(overrides):
-                values = [parse(text) for text in overrides if text not in chosen]
-                ConfigLoaderImpl._apply_overrides_to_config(values, task)
-                config = plain_config(task)
-            defaults = defaults or Config(OmegaConf.to_container(base), config.choices)  # type: ignore[arg-type]
-            yield overrides, config, defaults
+        base, defaults = composed(chosen)
+        task = copy.deepcopy(base)
+        with composer.plain_errors(overrides):
+            values = [parse(text) for text in overrides if text not in chosen]
+            ConfigLoaderImpl._apply_overrides_to_config(values, task)
+            config = Config(resolved(task), defaults.choices)
+        yield overrides, config, defaults
     HydraConfig.instance().cfg = None

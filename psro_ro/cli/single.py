@@ -8,6 +8,8 @@ from hydra.types import HydraContext
 from omegaconf import DictConfig
 
 from psro_ro.cli.composer import Composer, continuing, plain_config, task_part
+from psro_ro.commands import printable
+from psro_ro.runs import layout
 from psro_ro.runs.assembly import assemble
 from psro_ro.runs.console import LiveView, plain_console, show_results
 from psro_ro.runs.job import Place, execute
@@ -16,9 +18,11 @@ from psro_ro.runs.wandb_log import sync_hint
 
 
 def single(composer: Composer, composed: DictConfig, command: str) -> int:
-    config = plain_config(task_part(composed))
+    with composer.plain_errors():
+        config = plain_config(task_part(composed))
     game = assemble(config).game  # bad settings then leave no folder behind
     folder, console = Path(str(composed.hydra.run.dir)), plain_console()
+    layout.refuse_foreign(folder, layout.MANIFEST, "hydra.run.dir")
     place, view = Place(folder.absolute(), command), LiveView(console, config.title())
     callbacks = Callbacks(composed)
     callbacks.on_run_start(config=composed, config_name=composer.name)
@@ -38,5 +42,5 @@ def single(composer: Composer, composed: DictConfig, command: str) -> int:
     show_results(console, load_run(folder, game))
     if hint := sync_hint(folder):
         console.print(hint)
-    console.print(f"Run folder: {folder}")
+    console.print(printable(f"Run folder: {folder}"))
     return 0

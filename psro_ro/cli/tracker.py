@@ -3,14 +3,18 @@
 import json
 import threading
 import time
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
+from psro_ro.cli.plan import Job
+from psro_ro.cli.worker import News
 from psro_ro.commands import printable
+from psro_ro.runs import layout
 
 POLL_SECONDS = 0.2
 
@@ -25,11 +29,12 @@ class Tracker:
         self._console, self._mailbox, self._total = console, mailbox, total
         self._started: set[Key] = set()
         self._ended: set[Key] = set()
-        self._launched, self._start_time = 0, time.monotonic()
+        self._said: set[str] = set()
+        self._start_time = time.monotonic()
         self._lock, self._stop = threading.RLock(), threading.Event()
         self._thread = threading.Thread(target=self._follow, daemon=True)
         columns = BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}")
-        self._bar = Progress(*columns, console=console, transient=True)
+        self._bar = Progress(*columns, console=console, transient=True, refresh_per_second=2)
         self._task = self._bar.add_task("jobs", total=total)
 
     def __enter__(self) -> Self:
@@ -41,39 +46,56 @@ class Tracker:
     def __exit__(self, *details: object) -> None:
         self._stop.set()
         self._thread.join()
+        self._read_news()
         if self._console.is_terminal:
             self._bar.stop()
 
-    def reserve(self, count: int) -> int:
-        """The first of `count` new job numbers."""
-        self._launched += count
-        return self._launched - count
-
-    def ended(self, news: dict[str, Any]) -> None:
+    def hear(self, news: News) -> None:
         with self._lock:
-            if tuple(news["job"]) in self._ended:
-                return
-            self._ended.add(tuple(news["job"]))
-            done, elapsed = len(self._ended), time.monotonic() - self._start_time
-            self.failures += bool(news["error"])
-            left = f"{timedelta(seconds=round(elapsed / done * (self._total - done)))} left"
-            failed = f", {self.failures} failed" * bool(self.failures)
-            self._bar.update(self._task, completed=done, description=f"jobs, {left}{failed}")
-            if news["error"]:
-                self._console.print(printable(f"FAILED {news['folder']}: {news['error']}"))
-            elif not self._console.is_terminal:
-                self._console.print(f"job {done}/{self._total}  {left}  {news['folder']}")
+            key = tuple(news.job)
+            self._started.add(key)
+            if news.event == "notice":
+                self._say_once(news.text)
+            elif news.event != "started" and key not in self._ended:
+                self._ended.add(key)
+                self._count(news)
 
-    def crashed(self, job: list[str]) -> None:
-        error = "error: its process died, perhaps for lack of memory"
-        self.ended({"job": _key(job), "folder": job[-1].rpartition("=")[2], "error": error})
+    def lost(self, job: Job, why: str) -> None:
+        """Fail a job that could not say so itself."""
+        name = job.folder.name if job.folder else " ".join(_key(job))
+        self.hear(News(list(_key(job)), name, "failed", why))
+        if job.folder and (job.folder / layout.MANIFEST).exists():
+            with suppress(OSError), (job.folder / layout.LOG).open("a") as log:
+                log.write(f"error: {why}\n")
 
-    def unfinished(self, jobs: list[list[str]]) -> tuple[list[list[str]], list[list[str]]]:
+    def unfinished(self, jobs: list[Job]) -> tuple[list[Job], list[Job]]:
         """Those of `jobs` that started and did not end, and those that never started."""
-        self._read_news()
-        left = [job for job in jobs if _key(job) not in self._ended]
-        started = [job for job in left if _key(job) in self._started]
-        return started, [job for job in left if _key(job) not in self._started]
+        with self._lock:
+            self._read_news()
+            left = [job for job in jobs if _key(job) not in self._ended]
+            started = [job for job in left if _key(job) in self._started]
+            return started, [job for job in left if _key(job) not in self._started]
+
+    def _count(self, news: News) -> None:
+        done, elapsed = len(self._ended), time.monotonic() - self._start_time
+        self.failures += news.event == "failed"
+        left = f"{timedelta(seconds=round(elapsed / done * (self._total - done)))} left"
+        failed = f", {self.failures} failed" * bool(self.failures)
+        self._bar.update(self._task, completed=done, description=f"jobs, {left}{failed}")
+        if news.event == "failed":
+            self._say_once(news.trace.rstrip())
+            self._say(f"FAILED {news.folder}: {news.text}")
+        elif not self._console.is_terminal:
+            self._say(f"job {done}/{self._total}  {left}  {news.folder}")
+
+    def _say_once(self, text: str) -> None:
+        """Hundreds of jobs may give the same notice or traceback."""
+        if text and text not in self._said:
+            self._said.add(text)
+            self._say(text)
+
+    def _say(self, text: str) -> None:
+        self._console.print(printable(text))
 
     def _follow(self) -> None:
         while not self._stop.wait(POLL_SECONDS):
@@ -81,14 +103,13 @@ class Tracker:
 
     def _read_news(self) -> None:
         with self._lock:
-            for path in self._mailbox.glob("[0-9]*"):
-                news = json.loads(path.read_bytes())
+            for path in sorted(self._mailbox.glob("*.json"), key=lambda p: p.stat().st_mtime_ns):
+                self.hear(News(*json.loads(path.read_bytes())))
                 path.unlink()
-                self._started.add(tuple(news["job"]))
-                if path.suffix == ".ended":
-                    self.ended(news)
 
 
-def _key(job: list[str]) -> Key:
+def _key(job: Job) -> Key:
     """A job's overrides as its worker sees them."""
-    return tuple(override for override in job if not override.startswith("hydra."))
+    return tuple(
+        text for text in job.overrides if not text.lstrip("+~").startswith(("hydra.", "hydra/"))
+    )

@@ -2,10 +2,12 @@
 
 import json
 import logging
-from contextlib import suppress
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.utils import JobReturn
@@ -13,15 +15,26 @@ from hydra.experimental.callback import Callback
 from omegaconf import DictConfig
 
 from psro_ro.cli.composer import extend_import_path, plain_config
-from psro_ro.commands import explain
+from psro_ro.commands import reason, trace
 from psro_ro.errors import InputError
 from psro_ro.formats import atomic_write
-from psro_ro.runs.job import Place, Watcher, execute
+from psro_ro.runs import job
+
+
+class News(NamedTuple):
+    """What a job tells its sweep."""
+
+    job: list[str]
+    """Its overrides, without Hydra's own."""
+    folder: str
+    event: Literal["started", "notice", "finished", "failed"]
+    text: str = ""
+    trace: str = ""
 
 
 @dataclass(frozen=True)
 class Worker:
-    """Runs a job, and tells the sweep through a file in `mailbox` as soon as it starts and ends."""
+    """Runs a job, and leaves its news in `mailbox`, since a launcher only answers at the end."""
 
     sweep: Path
     mailbox: Path
@@ -29,27 +42,50 @@ class Worker:
     threads: int | None
     import_paths: list[str]
 
-    def __call__(self, task: DictConfig) -> dict[str, Any]:
+    def __call__(self, task: DictConfig) -> News:
         extend_import_path(self.import_paths)
-        package = logging.getLogger("psro_ro")
-        package.setLevel(logging.INFO)
-        package.propagate = False
         hydra = HydraConfig.get()
         folder = Path(hydra.runtime.output_dir)
-        news = {"job": list(hydra.overrides.task), "folder": folder.name, "error": None}
-        self._post(f"{hydra.job.num}.started", news)
+        news = News(list(hydra.overrides.task), folder.name, "started")
+        self.post(news)
         try:
-            place = Place(folder, self.command, self.sweep, self.threads)
-            execute(plain_config(task), place, Watcher())
+            with _notices_to(_Forwarder(self, news)):
+                place = job.Place(folder, self.command, self.sweep, self.threads)
+                job.execute(plain_config(task), place, job.Watcher())
+            news = news._replace(event="finished")
         except Exception as error:
-            news["error"] = explain(error).rpartition("\n")[2]
-        self._post(f"{hydra.job.num}.ended", news)
+            news = news._replace(event="failed", text=reason(error), trace=trace(error))
+        self.post(news)
         return news
 
-    def _post(self, name: str, news: dict[str, Any]) -> None:
+    def post(self, news: News) -> None:
         # If this fails, the sweep still hears of the job when the launcher returns.
-        with suppress(InputError), atomic_write(self.mailbox / name) as file:
+        path = self.mailbox / f"{secrets.token_hex(8)}.json"
+        with suppress(InputError), atomic_write(path) as file:
             file.write(json.dumps(news).encode())
+
+
+class _Forwarder(logging.Handler):
+    def __init__(self, worker: Worker, news: News) -> None:
+        super().__init__()
+        self._worker, self._news = worker, news
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.name != job.log.name:  # that a job resumes is for its own log alone
+            self._worker.post(self._news._replace(event="notice", text=record.getMessage()))
+
+
+@contextmanager
+def _notices_to(handler: logging.Handler) -> Iterator[None]:
+    """In place of the terminal, which the sweep's progress bar has."""
+    package = logging.getLogger("psro_ro")
+    package.setLevel(logging.INFO)
+    package.propagate = False
+    usual, package.handlers = package.handlers, [handler]
+    try:
+        yield
+    finally:
+        package.handlers = usual
 
 
 class ForgetConfigs(Callback):

@@ -12,6 +12,7 @@ from psro_ro.evaluation import Evaluate
 from psro_ro.games.base import Game
 from psro_ro.objectives import Objective
 from psro_ro.oracles.base import Oracle
+from psro_ro.plugins import blame
 from psro_ro.psro import Run
 from psro_ro.runs.config import GROUPS, Config
 from psro_ro.runs.parts import bound, build, call, unknown
@@ -61,17 +62,31 @@ def assemble(config: Config, first_iterations: int | None = None) -> Run[Any]:
     length = job.iterations if first_iterations is None else first_iterations
     if anneal.schedule == "none" and anneal.iterations is not None:
         raise InputError("anneal.iterations: has no effect without anneal=linear")
+    solvers = {
+        key: build(key, tree[key], Solver)  # type: ignore[type-abstract]
+        for key in ("mss", "solution")
+        if key == "mss" or tree[key]
+    }
     parts = {
+        **solvers,
         "evaluate": call("evaluate", Evaluate, tree["evaluate"]),
-        "mss": build("mss", tree["mss"], Solver),  # type: ignore[type-abstract]
-        "solution": build("solution", tree["solution"], Solver) if tree["solution"] else None,  # type: ignore[type-abstract]
         "oracle": build("oracle", tree["oracle"], Oracle),  # type: ignore[type-abstract]
         "anneal": None if anneal.schedule == "none" else anneal.iterations or max(length, 1),
     }
     shared = _objective("ro", tree["ro"])
     game = _game(json.dumps(tree["game"]))
+    for key, solver in solvers.items():
+        _check_players(key, solver, game.players)
     parts |= {"game": game, "objectives": _objectives(tree, shared, game.players)}
     return call("", Run, parts | {key: tree[key] for key in _PLAIN_KEYS})
+
+
+def _check_players(key: str, solver: Solver, players: int) -> None:
+    try:
+        with blame(solver):
+            solver.check(players)
+    except InputError as error:
+        raise InputError(f"{key}: {error}") from None
 
 
 @lru_cache(maxsize=1)

@@ -2,16 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, ProgressColumn, Task, TextColumn
 from rich.table import Table
+from rich.text import Text
 
 from psro_ro.arrays import Joint, marginal
 from psro_ro.commands import printable
+from psro_ro.evaluation import zero_tolerance
 from psro_ro.games.table import FiniteGame
 from psro_ro.iteration import Record
 from psro_ro.oracles.base import Training
@@ -35,10 +38,20 @@ def plain_console() -> Console:
     return console
 
 
-def number(value: float | None) -> str:
+def number(value: float | None, zero: float = 0.0) -> str:
+    """A figure for the eye. One below `zero` is rounding."""
     if value is None:
         return "-"
+    if abs(value) <= zero:
+        return "0"
     return f"{value:.4f}" if 1e-3 <= abs(value) < 1e7 else f"{value:.3g}"
+
+
+class _Clock(ProgressColumn):
+    """Rich's own clock stops for good when a bar is first full, and these bars fill again."""
+
+    def render(self, task: Task) -> Text:
+        return Text(str(timedelta(seconds=int(task.elapsed or 0))), style="progress.elapsed")
 
 
 class LiveView(Watcher):
@@ -50,7 +63,7 @@ class LiveView(Watcher):
             TextColumn("{task.description}"),
             BarColumn(bar_width=20),
             MofNCompleteColumn(),
-            TimeElapsedColumn(),
+            _Clock(),
             TextColumn("{task.fields[figures]}"),
             console=console,
             transient=True,
@@ -58,15 +71,16 @@ class LiveView(Watcher):
         )
         self._loop = self._bars.add_task("iteration", figures="")
         self._training = self._bars.add_task("training", total=100, visible=False, figures="")
-        self._iterations = self._settle = self._steered = 0
+        self._run: Run[Any] | None = None
 
     def started(self, run: Run[Any], wandb_url: str | None) -> None:
-        self._iterations, self._settle = run.iterations, run.settle
+        self._run = run
         uses = (
             f"{_OVER[own['over']]}, responses {'exact' if own['exact'] else 'approximate'}"
             for own in describe_objectives(run)
         )
-        self._console.print(f"{self._title}: objective over {' / '.join(dict.fromkeys(uses))}")
+        heading = f"{self._title}: objective over {' / '.join(dict.fromkeys(uses))}"
+        self._console.print(printable(heading))
         if wandb_url:
             self._console.print(f"wandb: {wandb_url}")
         self._bars.update(self._loop, total=run.iterations)
@@ -81,14 +95,18 @@ class LiveView(Watcher):
 
     def iterated(self, record: Record) -> None:
         settling, done = record["phase"] == "settle", record["iteration"]
-        self._steered = self._steered if settling else done
+        run = self._run
+        assert run is not None and run.steered is not None
         name, prefix = ("settling", "settled") if settling else ("iteration", "solution")
-        done, total = (done - self._steered, self._settle) if settling else (done, self._iterations)
+        done, total = (
+            (done - run.steered.iteration, run.settle) if settling else (done, run.iterations)
+        )
         self._bars.update(self._loop, description=name, completed=done, total=total)
         figures = ""
         if record[f"{prefix}/welfare"] is not None:
+            zero = zero_tolerance(run.steered.empirical.payoffs)
             figures = "  ".join(
-                f"{k} {number(record[f'{prefix}/{k}'])}" for k in ("welfare", "regret")
+                f"{k} {number(record[f'{prefix}/{k}'], zero)}" for k in ("welfare", "regret")
             )
             self._bars.update(self._loop, figures=figures)
         if not self._console.is_terminal:
@@ -108,7 +126,7 @@ def show_results(console: Console, stored: StoredRun) -> None:
         f"\nStatus {summary['status']} after {summary['iterations']} iterations, "
         f"{sizes} strategies, {summary['loop_seconds']:.1f} s in the loop"
     )
-    console.print(_results_table(summary))
+    console.print(_results_table(summary, zero_tolerance(stored.payoffs)))
     if flags := stored.records[summary["iterations"]]["flags"]:
         console.print(printable(f"Note: {flags}"))
     if summary["settled"] and not summary["settled"]["is_equilibrium"]:
@@ -118,7 +136,7 @@ def show_results(console: Console, stored: StoredRun) -> None:
             console.print(printable(line))
 
 
-def _results_table(summary: dict[str, Any]) -> Table:
+def _results_table(summary: dict[str, Any], zero: float) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     table.add_column("")
     table.add_column("welfare", justify="right")
@@ -128,13 +146,14 @@ def _results_table(summary: dict[str, Any]) -> Table:
     best = summary["first_best"]
 
     def add(name: str, welfare: float, *rest: str) -> None:
-        share = f"{welfare / best:.1%}" if best and best > 0 and welfare >= 0 else "-"
-        table.add_row(printable(name), number(welfare), share, *rest)
+        share = f"{welfare / best:.1%}" if best and best > zero and welfare >= 0 else "-"
+        table.add_row(printable(name), number(welfare, zero), share, *rest)
 
     for name in "solution", "settled":
         if solution := summary[name]:
-            payoffs = ", ".join(map(number, solution["payoffs"]))
-            add(f"{name} ({solution['solver']})", solution["welfare"], payoffs, _regret(solution))
+            payoffs = ", ".join(number(payoff, zero) for payoff in solution["payoffs"])
+            regret = _regret(solution, zero)
+            add(f"{name} ({solution['solver']})", solution["welfare"], payoffs, regret)
     for concept, welfare in summary["welfare"].items():
         if welfare is not None:
             add(concept, welfare)
@@ -143,15 +162,15 @@ def _results_table(summary: dict[str, Any]) -> Table:
     return table
 
 
-def _regret(solution: dict[str, Any]) -> str:
+def _regret(solution: dict[str, Any], zero: float) -> str:
     if solution["regret"] is None:
         return "not computed"
-    text = number(solution["regret"])
+    text = number(solution["regret"], zero)
     if solution["regret_stderr"] is not None:
         text += f" +- {number(solution['regret_stderr'])}"
     text += f" ({solution['regret_kind'].replace('_', ' ')})"
     if solution["learned_regret"] is not None and solution["regret_kind"] == "exact":
-        text += f"; a learner finds {number(solution['learned_regret'])}"
+        text += f"; a learner finds {number(solution['learned_regret'], zero)}"
     return text
 
 
@@ -190,6 +209,6 @@ def _weighted(weights: Joint, names: list[list[str]], indent: str) -> Iterator[s
     for flat in heaviest[:MAX_SHOWN]:
         profile = np.unravel_index(flat, weights.shape)
         shown = ", ".join(own[index] for own, index in zip(names, profile, strict=True))
-        yield f"{indent}{number(weights[profile]):>8}  {shown}"
+        yield f"{indent}{number(weights.flat[flat]):>8}  {shown}"
     if len(rest := heaviest[MAX_SHOWN:]):
         yield f"{indent}{number(weights.ravel()[rest].sum()):>8}  on {len(rest):,} more"

@@ -15,40 +15,44 @@ STEERED, SETTLING = "#0072B2", "#D55E00"
 
 
 def draw_progress(
-    path: Path, title: str, records: Sequence[Record], summary: dict[str, Any]
+    path: Path, title: str, records: Sequence[Record], summary: dict[str, Any], zero: float
 ) -> None:
+    """Figures below `zero` are rounding, which an axis would magnify."""
     # Fixed margins and few ticks, since a sweep draws hundreds of these.
-    figure = Figure(figsize=(8, 3.2), dpi=100)
+    figure = Figure(figsize=(8, 3.5), dpi=100)
     figure.text(0.5, 0.95, title, ha="center", va="center", parse_math=False)
-    welfare = figure.add_axes((0.09, 0.16, 0.39, 0.72))
-    regret = figure.add_axes((0.59, 0.16, 0.39, 0.72))
-    solution = summary["solution"]
+    welfare = figure.add_axes((0.10, 0.15, 0.38, 0.66))
+    regret = figure.add_axes((0.60, 0.15, 0.38, 0.66))
+    solution, best = summary["solution"], summary["first_best"]
     kind = (solution["regret_kind"] or "not computed").replace("_", " ")
-    _panel(welfare, records, "welfare", f"Welfare of the {solution['solver']} solution")
-    _panel(regret, records, "regret", f"Full-game regret ({kind})")
-    regret.set_ylim(bottom=0)
-    if summary["first_best"] is not None:
-        welfare.axhline(summary["first_best"], color="0.4", linestyle=":", label="first-best")
-    if welfare.get_lines():
-        welfare.legend(loc="lower right", frameon=False)
+    _panel(welfare, records, "welfare", f"Welfare ({solution['solver']})", zero)
+    _panel(regret, records, "regret", f"Full-game regret ({kind})", zero)
+    regret.set_ylim(bottom=min(0, regret.dataLim.ymin))  # an estimate may be negative
+    if best is not None:
+        welfare.axhline(best * (abs(best) > zero), color="0.4", linestyle=":", label="first-best")
+    if lines := welfare.get_lines():
+        figure.legend(
+            handles=lines, loc="center", bbox_to_anchor=(0.5, 0.88), ncols=3, frameon=False
+        )
     with atomic_write(path) as file:
         figure.savefig(file, format="png", pil_kwargs={"compress_level": 1})
 
 
-def _panel(axes: Axes, records: Sequence[Record], name: str, label: str) -> None:
+def _panel(axes: Axes, records: Sequence[Record], name: str, label: str, zero: float) -> None:
     for prefix, phase, colour in (
         ("solution", "steered", STEERED),
         ("settled", "settling", SETTLING),
     ):
         key = f"{prefix}/{name}"
-        points = [(r["iteration"], r[key]) for r in records if r.get(key) is not None]
-        if points:
-            axes.plot(*zip(*points, strict=True), ".-", color=colour, label=phase, clip_on=False)
+        if shown := [record for record in records if record.get(key) is not None]:
+            values = [record[key] * (abs(record[key]) > zero) for record in shown]
+            iterations = [record["iteration"] for record in shown]
+            axes.plot(iterations, values, ".-", color=colour, label=phase, clip_on=False)
     axes.set_xlabel("Iteration")
     axes.set_ylabel(label, parse_math=False)
     axes.xaxis.set_label_coords(0.5, -0.12)
-    axes.yaxis.set_label_coords(-0.16, 0.5)
-    axes.set_title("", y=1)
+    axes.yaxis.set_label_coords(-0.19, 0.5)
+    axes.set_title("", y=1)  # a fixed place spares matplotlib a search for one
     axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
-    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axes.spines[["top", "right"]].set_visible(False)

@@ -7,8 +7,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from psro_ro.commands import explain
-from psro_ro.errors import PsroError
+from psro_ro.commands import explain, is_interrupt, reason
+from psro_ro.errors import PluginError, PsroError
+from psro_ro.evaluation import zero_tolerance
 from psro_ro.iteration import Record
 from psro_ro.oracles.base import Training
 from psro_ro.psro import Run
@@ -17,8 +18,8 @@ from psro_ro.runs.assembly import assemble, job_settings
 from psro_ro.runs.checkpoints import Checkpoint
 from psro_ro.runs.config import Config
 from psro_ro.runs.folder import Journal, check_folder, finished_summary, locked, start_folder
-from psro_ro.runs.results import summarise, write_games
-from psro_ro.runs.wandb_log import WandbLog
+from psro_ro.runs.results import Reached, summarise, write_games
+from psro_ro.runs.wandb_log import Names, WandbLog
 from psro_ro.threads import limit_threads
 
 log = logging.getLogger(__name__)
@@ -59,7 +60,7 @@ def execute(config: Config, place: Place, watcher: Watcher) -> dict[str, Any]:
         manifest = manifest or start_folder(folder, config, run.game, place.command)
         if manifest["first_iterations"] != job.iterations:
             run = assemble(config, manifest["first_iterations"])
-        with _logging_to(folder / layout.LOG):
+        with _logging_to(folder / layout.LOG), _without_exits():
             journal = Journal(folder, run.game)
             journal.restore()
             summary = finished_summary(folder, job.iterations)
@@ -74,7 +75,8 @@ def execute(config: Config, place: Place, watcher: Watcher) -> dict[str, Any]:
 def _is_whole(summary: dict[str, Any], journal: Journal) -> bool:
     settling = summary["settled"]["iterations"] if summary["settled"] else 0
     stored = len(journal.checkpoints) == 1 + summary["iterations"] + settling
-    return stored and (journal.path / layout.EMPIRICAL_GAME).exists()
+    results = [layout.EMPIRICAL_GAME, layout.FIGURE, *[layout.SETTLED_GAME] * bool(settling)]
+    return stored and all((journal.path / name).exists() for name in results)
 
 
 class _Execution:
@@ -83,10 +85,13 @@ class _Execution:
     ) -> None:
         self.config, self.run, self.journal = config, run, journal
         self.title = f"{config.title()} alpha={config.tree['alpha']} seed={run.seed}"
+        self.stored = Reached(None, None)
+        """As far as the checkpoints go, which after a failure may be less far than `run`."""
         # Extending a settled run takes back its settling, which wandb cannot do.
         run_id += f"-{run.iterations}" if run.settle else ""
-        home, group = place.sweep or place.folder, place.sweep and place.sweep.resolve().name
-        self.wandb = WandbLog(job_settings(config)[1], config, run_id, self.title, home, group)
+        group = place.sweep.resolve().name if place.sweep else None
+        names = Names(run_id, self.title, group)
+        self.wandb = WandbLog(job_settings(config)[1], config, names, place.sweep or place.folder)
 
     def carry_out(self, watcher: Watcher) -> dict[str, Any]:
         try:
@@ -94,8 +99,9 @@ class _Execution:
             self._iterate(watcher)
         except BaseException as error:
             with suppress(PsroError, OSError):  # on a full disk, the first error says it all
-                self._conclude(explain(error).rpartition("\n")[2].removeprefix("error: "))
+                self._conclude(reason(error))
             raise
+        self.stored = Reached(self.run.steered, self.run.settled)
         return self._conclude(None)
 
     def _iterate(self, watcher: Watcher) -> None:
@@ -115,28 +121,45 @@ class _Execution:
             training = [{"iteration": run.step.number, **point._asdict()} for point in by_player]
             points.clear()
             journal.add(Checkpoint(run.step, record, training, time.perf_counter() - start))
+            self.stored = Reached(run.steered, run.settled)
             self.wandb.catch_up(journal.records[: run.step.number + 1])
             watcher.iterated(record)
 
     def _conclude(self, error: str | None) -> dict[str, Any]:
-        run, folder, choices = self.run, self.journal.path, self.config.choices
-        solver = choices.get("solution", "auto")
-        if solver == "auto":
-            own = type(run.solution).__name__.lower()
-            solver = choices.get("mss", own) if run.solution is run.mss else own
-        summary = summarise(run, solver, self.journal.loop_seconds, error)
+        run, folder, latest = self.run, self.journal.path, self.stored.latest
+        summary = summarise(run, self.stored, self._solver(), self.journal.loop_seconds, error)
         try:
-            if run.steered is not None:
+            if latest is not None:
                 from psro_ro.runs.figure import draw_progress
 
-                write_games(folder, run)
-                draw_progress(folder / layout.FIGURE, self.title, self.journal.records, summary)
+                write_games(folder, run.game, self.stored)
+                zero = zero_tolerance(latest.empirical.payoffs)
+                records = self.journal.records
+                draw_progress(folder / layout.FIGURE, self.title, records, summary, zero)
         finally:
             self.wandb.finish(folder, summary)
         # The summary comes last, since it marks the run as ended.
-        if run.steered is not None or not (folder / layout.SUMMARY).exists():
+        if latest is not None or not (folder / layout.SUMMARY).exists():
             layout.write_document(folder / layout.SUMMARY, summary)
         return summary
+
+    def _solver(self) -> str:
+        """The name of the choice that gives the solution."""
+        run, choices = self.run, self.config.choices
+        if self.config.tree["solution"]:
+            return choices["solution"]
+        return choices["mss"] if run.solution is run.mss else type(run.solution).__name__.lower()
+
+
+@contextmanager
+def _without_exits() -> Iterator[None]:
+    """A plug-in's `sys.exit` would end a whole sweep, or pass for success."""
+    try:
+        yield
+    except SystemExit as error:
+        if is_interrupt(error):
+            raise
+        raise PluginError(f"a plug-in called sys.exit({error.code!r})") from error
 
 
 @contextmanager

@@ -21,12 +21,19 @@ SETTLED_GAME = "settled_game.npz"
 FIGURE = "progress.png"
 LOG = "run.log"
 
+_REQUIRED = {
+    MANIFEST: {"id", "settings", "first_iterations", "game_kind", "game_fingerprint", "players"},
+    SWEEP_MANIFEST: {"commands"},
+}
+
 
 def read_document(path: Path) -> dict[str, Any] | None:
     """A manifest or summary, or None if there is none."""
     try:
         document = json.loads(path.read_bytes())
         version = int(document["format_version"])
+        if version <= FORMAT_VERSION and not _REQUIRED.get(path.name, set()) <= set(document):
+            raise KeyError
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (ValueError, TypeError, KeyError):
@@ -76,6 +83,8 @@ def as_lines(records: Iterable[dict[str, Any]]) -> bytes:
 
 def refuse_foreign(folder: Path, marker: str, key: str) -> None:
     """Refuse a folder that holds other things than this kind of output. Dot-files are ignored."""
+    if folder.is_file():
+        raise InputError(f"{folder}: is a file; give {key} an empty or new folder")
     if folder.exists() and not (folder / marker).exists():
         names = sorted(path.name for path in folder.iterdir() if not path.name.startswith("."))
         if names:

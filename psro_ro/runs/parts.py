@@ -3,12 +3,14 @@
 import difflib
 import inspect
 import pkgutil
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
 from psro_ro.errors import InputError, PluginError
 from psro_ro.plugins import blame, name_of
@@ -39,11 +41,11 @@ def call(key: str, target: Callable[..., T], arguments: Mapping[str, Any]) -> T:
         return target(**arguments)
 
 
-def unknown(key: str, known: Collection[str], what: str = "setting") -> InputError:
+def unknown(key: str, known: Collection[str]) -> InputError:
     """The error for a name that is not among `known`."""
     nearest = difflib.get_close_matches(key.rpartition(".")[2], known, n=1)
     hint = f"did you mean {nearest[0]}?" if nearest else f"there are: {', '.join(known) or 'none'}"
-    return InputError(f"{key}: no such {what}; {hint}")
+    return InputError(f"{key}: no such setting; {hint}")
 
 
 def _instantiate(key: str, section: Any) -> Any:
@@ -75,9 +77,13 @@ def _locate(key: str, path: str) -> Callable[..., Any]:
                 raise
             target = pkgutil.resolve_name(path)  # a name inside a class, if it is there at all
     except Exception as error:
-        missing = getattr(error, "name", None) in path.split(".")
-        if missing or not module:
-            raise InputError(f"{key}._target_: cannot find {path}") from None
+        absent = isinstance(error, ModuleNotFoundError) and path.startswith(f"{error.name}.")
+        lacking = isinstance(error, AttributeError) and error.name == name
+        if absent or lacking or not module:
+            raise InputError(
+                f"{key}._target_: cannot find {path}; keep its file beside your YAML, "
+                "and pass --config-dir"
+            ) from None
         raise PluginError(f"{key}: importing {module} raised {error!r}") from error
     if not callable(target):
         raise InputError(f"{key}._target_: {path} is not a function or a class")
@@ -107,16 +113,28 @@ def _naming_settings(key: str, arguments: Mapping[str, Any]) -> Iterator[None]:
         name = faults[0]["loc"][0] if faults[0]["loc"] else None
         if name not in arguments:
             raise
-        # A union reports each alternative. Those of the wrong type say least.
-        own = [fault for fault in faults if fault["loc"][0] == name]
-        telling = [fault for fault in own if not fault["type"].endswith("_type")] or own
-        if any(fault["type"] != "literal_error" for fault in own) and len(own) == 2:
-            telling = [f for f in own if f in telling or f["type"] != "list_type"]
-        wishes = dict.fromkeys(fault["msg"].removeprefix("Input should be ") for fault in telling)
+        wishes = " or ".join(_wishes([fault for fault in faults if fault["loc"][0] == name]))
         shown = f"{arguments[str(name)]!r:.60}"
-        raise InputError(
-            f"{_joined(key, name)}: must be {' or '.join(wishes)}, not {shown}"
-        ) from None
+        raise InputError(f"{_joined(key, name)}: {wishes}, not {shown}") from None
+
+
+def _wishes(faults: list[ErrorDetails]) -> list[str]:
+    """What one setting should be. A union has a fault for each of its alternatives."""
+    # An alternative of quite another type says least.
+    telling = [fault for fault in faults if not fault["type"].endswith("_type")]
+    if all(fault["type"] == "literal_error" for fault in telling):
+        telling = faults
+    wishes = []
+    for fault in telling:
+        inner = any(isinstance(step, int) for step in fault["loc"])
+        if fault["type"] == "missing":
+            wishes.append("must have more entries")
+        elif match := re.match(r"\w+ should (.*?)( after validation.*)?$", fault["msg"]):
+            wishes.append(f"{'each entry ' * inner}must {match[1]}")
+        else:
+            wishes.append(f"must be valid ({fault['msg'].removeprefix('Value error, ')})")
+    first, *rest = dict.fromkeys(wishes)
+    return [first, *(wish.removeprefix("must be ") for wish in rest)]
 
 
 def _joined(key: str, name: object) -> str:

@@ -1,24 +1,36 @@
 """What a run leaves when it ends: its summary and its final empirical games."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from psro_ro.arrays import Arrays
 from psro_ro.evaluation import WELFARE_CONCEPTS, Figures
 from psro_ro.formats import write_arrays
+from psro_ro.games.base import Game
 from psro_ro.games.table import FiniteGame
 from psro_ro.iteration import Outcome
 from psro_ro.psro import Run
 from psro_ro.runs import layout
 
 
+class Reached(NamedTuple):
+    """The last iteration of each phase."""
+
+    steered: Outcome[Any] | None
+    settled: Outcome[Any] | None
+
+    @property
+    def latest(self) -> Outcome[Any] | None:
+        return self.settled or self.steered
+
+
 def summarise(
-    run: Run[Any], solver_name: str, loop_seconds: float, error: str | None = None
+    run: Run[Any], reached: Reached, solver_name: str, loop_seconds: float, error: str | None
 ) -> dict[str, Any]:
     """The content of `summary.json`. `solver_name` is the choice that gave the solution."""
-    steered, settled = run.steered, run.settled
+    steered, settled = reached
     figures = steered.figures if steered else Figures({})
     concept = run.solution.concept or solver_name
     summary = {
@@ -65,13 +77,13 @@ def _solution(figures: Figures, concept: str, solver_name: str) -> dict[str, Any
     }
 
 
-def write_games(folder: Path, run: Run[Any]) -> None:
-    for name, outcome in (layout.EMPIRICAL_GAME, run.steered), (layout.SETTLED_GAME, run.settled):
+def write_games(folder: Path, game: Game[Any], reached: Reached) -> None:
+    for name, outcome in zip((layout.EMPIRICAL_GAME, layout.SETTLED_GAME), reached, strict=True):
         if outcome is not None:
-            write_arrays(folder / name, _game_arrays(run, outcome))
+            write_arrays(folder / name, _game_arrays(game, outcome))
 
 
-def _game_arrays(run: Run[Any], outcome: Outcome[Any]) -> Arrays:
+def _game_arrays(game: Game[Any], outcome: Outcome[Any]) -> Arrays:
     empirical = outcome.empirical
     arrays = {
         "payoffs": empirical.payoffs,
@@ -82,6 +94,6 @@ def _game_arrays(run: Run[Any], outcome: Outcome[Any]) -> Arrays:
     present: Arrays = {name: array for name, array in arrays.items() if array is not None}
     for player, own in enumerate(empirical.strategies):
         present[f"repeats_{player}"] = empirical.repeats[player]
-        if isinstance(run.game, FiniteGame):
+        if isinstance(game, FiniteGame):
             present[f"strategies_{player}"] = np.array(own)
     return present

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from psro_ro.runs import layout
 from psro_ro.runs.config import Config
@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 _PRIVATE: dict[str, Any] = {
     "x_disable_stats": True,
+    "x_stats_coreweave_metadata_base_url": "",
     "x_disable_meta": True,
     "x_disable_machine_info": True,
     "x_save_requirements": False,
@@ -49,63 +50,67 @@ def sync_hint(home: Path) -> str | None:
     return f"wandb logged offline. To upload: wandb login && wandb sync {runs}"
 
 
+class Names(NamedTuple):
+    id: str
+    """Stays the same when the run is resumed."""
+    name: str
+    group: str | None
+
+
 class WandbLog:
     """One job's wandb run. Record number k is its step k."""
 
     _server_is_down: ClassVar[bool] = False
     """Remembered, so that the later jobs of a sweep do not wait for it again."""
 
-    def __init__(
-        self,
-        options: WandbSettings,
-        config: Config,
-        run_id: str,
-        name: str,
-        home: Path,
-        group: str | None,
-    ) -> None:
+    def __init__(self, options: WandbSettings, config: Config, names: Names, home: Path) -> None:
         self._run: Any = None
         self._sent = 0
         mode = os.environ.get("WANDB_MODE", "auto") if options.mode == "auto" else options.mode
         if mode == "disabled":
             return
+        details = names._asdict() | {
+            "project": options.project,
+            "entity": options.entity,
+            "job_type": config.choices.get("game"),
+            "config": wandb_config(config),
+            "dir": home,
+            "reinit": "create_new",
+        }
+        os.environ["WANDB_ERROR_REPORTING"] = "false"
         with self._never_fatal():
-            os.environ["WANDB_ERROR_REPORTING"] = "false"
             # A resumed run is logged again from its start, so that it is uploaded once and whole.
-            for earlier in home.glob(f"wandb/offline-run-*-{run_id}"):
+            for earlier in home.glob(f"wandb/offline-run-*-{names.id}"):
                 shutil.rmtree(earlier)
-            self._start(
-                options,
-                online=mode != "offline" and not WandbLog._server_is_down,
-                id=run_id,
-                name=name,
-                group=group,
-                job_type=config.choices.get("game"),
-                dir=home,
-                config=wandb_config(config),
-            )
+            import wandb
 
-    def _start(self, options: WandbSettings, online: bool, **details: Any) -> None:
+            wandb.setup(wandb.Settings(**_PRIVATE))
+            if mode not in ("offline", "dryrun") and not WandbLog._server_is_down:
+                if wandb.login(prompt=False, verify=False):
+                    self._start_online(options.timeout, details)
+                elif mode == "online":
+                    log.warning("wandb has no login; logging offline.")
+            if self._run is None:
+                private = wandb.Settings(**_PRIVATE)
+                self._run = wandb.init(mode="offline", settings=private, **details)
+            self._run.define_metric("*", step_metric="iteration")
+
+    def _start_online(self, timeout: float, details: dict[str, Any]) -> None:
         import wandb
 
-        wandb.setup(wandb.Settings(**_PRIVATE))
-        patience = {
-            "init_timeout": options.timeout,
-            "finish_timeout": UPLOAD_PATIENCE * options.timeout,
-        }
-        details |= {"project": options.project, "entity": options.entity, "reinit": "create_new"}
-        if online and wandb.login(prompt=False, verify=False):
-            try:
-                limits = wandb.Settings(**_PRIVATE, **patience)
-                self._run = wandb.init(mode="online", resume="allow", settings=limits, **details)
-                self._sent = self._run.step
-            except wandb.Error as error:
-                WandbLog._server_is_down = True
-                reason = str(error).partition("\n")[0].partition(". ")[0]
-                log.warning("wandb could not start online (%s); logging offline.", reason)
-        if self._run is None:
-            self._run = wandb.init(mode="offline", settings=wandb.Settings(**_PRIVATE), **details)
-        self._run.define_metric("*", step_metric="iteration")
+        patient = wandb.Settings(
+            **_PRIVATE,
+            init_timeout=timeout,
+            finish_timeout=UPLOAD_PATIENCE * timeout,
+            finish_timeout_raises=True,
+        )
+        try:
+            self._run = wandb.init(mode="online", resume="allow", settings=patient, **details)
+            self._sent = self._run.step
+        except wandb.Error as error:
+            WandbLog._server_is_down = True
+            reason = str(error).partition("\n")[0].partition(". ")[0]
+            log.warning("wandb could not start online (%s); logging offline.", reason)
 
     @property
     def url(self) -> str | None:
@@ -133,7 +138,12 @@ class WandbLog:
                     artifact.add_file(str(folder / name), policy="immutable", skip_cache=True)
             self._run.log_artifact(artifact)
         with self._never_fatal():
-            self._run.finish(exit_code=int(summary["status"] == "failed"))
+            kept = shlex.quote(self._run.settings.sync_dir)
+            try:
+                self._run.finish(exit_code=int(summary["status"] == "failed"))
+            except TimeoutError:
+                WandbLog._server_is_down = True
+                log.warning("wandb stopped answering. To upload the rest: wandb sync %s", kept)
 
     @contextmanager
     def _never_fatal(self) -> Iterator[None]:
