@@ -52,8 +52,8 @@ def _rates(game: PayoffTensor, repeats: Repeats) -> tuple[csr_array, csr_array]:
         own, index = (np.moveaxis(cells, player, -1) for cells in (game[player], profiles))
         gains = own[..., None, :] - own[..., None]
         tries = copies * (1 - np.eye(len(copies)))
-        moves += _sparse(tries * np.where(gains > TIE, 1.0, 0.5) * (gains >= -TIE), index)
-        mistakes += _sparse(tries * (gains < -TIE), index)
+        moves = moves + _sparse(tries * np.where(gains > TIE, 1.0, 0.5) * (gains >= -TIE), index)
+        mistakes = mistakes + _sparse(tries * (gains < -TIE), index)
     return moves, mistakes
 
 
@@ -125,7 +125,7 @@ def _between_sinks(
             rates[origin] += noise**order * arrivals[: len(sinks)]
         if order == 0 and len(_sinks(csr_array(rates))) == 1:
             break
-    return rates + noise**players
+    return np.asarray(rates + noise**players)
 
 
 def _stationary(rates: Floats) -> Floats:

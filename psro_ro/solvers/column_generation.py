@@ -2,7 +2,7 @@
 
 An optimal basis has few profiles and few binding deviations, so HiGHS is given a small part of the
 program. Deviations that its answer violates and profiles that would improve it are added, until
-there are none.
+there are none. An interior-point method takes over if that fails or grows too costly.
 """
 
 from collections.abc import Callable, Iterator
@@ -106,8 +106,7 @@ class _Program:
         self.rows = self.profiles = np.empty(0, dtype=np.int64)
         self.batch = 10 + sum(deviations.shape) // 2
         self.room = 10 * self.batch
-        height = sum(deviations.shape)
-        if height * deviations.profiles <= SMALL:
+        if sum(deviations.shape) * deviations.profiles <= SMALL:
             rows, profiles = deviations.every_row(), np.arange(deviations.profiles)
         elif guess is None or guess.multipliers is None:
             rows, profiles = self.rows, largest(values, -np.inf, self.batch)

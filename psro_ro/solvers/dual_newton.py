@@ -13,6 +13,7 @@ import numpy as np
 
 from psro_ro.arrays import Floats, Ints
 from psro_ro.compiled import kernel
+from psro_ro.errors import LimitError
 from psro_ro.solvers.deviations import Deviations, Optimum
 from psro_ro.solvers.nonnegative_qp import bounded_step
 
@@ -70,9 +71,14 @@ def dual_newton(
         if least <= ACCURATE or (least <= ACCEPTABLE and stalled >= PATIENCE):
             break
         rows = _working_rows(deviations, excess, multipliers) if everything is None else everything
-        work += 3e-4 + 4e-10 * len(rows) ** 3
-        if len(rows) > MAX_ACTIVE or too_costly(work):
+        work += 3e-4 + 4e-10 * len(rows) ** 3 if len(rows) <= MAX_ACTIVE else np.inf
+        if too_costly(work):
             break
+        if len(rows) > MAX_ACTIVE:
+            raise LimitError(
+                f"mss: this {deviations.shape} game has more than {MAX_ACTIVE:,} binding "
+                f"constraints, which is the limit; use {'mwcce' if deviations.coarse else 'mgcce'}"
+            )
         curvature = weights if problem.entropy else problem.prior * (scores > 0)
         hessian = deviations.gram(rows, curvature / total, epsilon)
         dampings = damping + 1e-14 * hessian.diagonal()

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from psro_ro.arrays import Floats
 
-OPTIONS = {
+OPTIONS: dict[str, Any] = {
     "output_flag": False,
     "presolve": "off",
     "primal_feasibility_tolerance": 1e-10,

@@ -94,7 +94,7 @@ class InteriorPoint:
             weights, multipliers = point.primal[:n], point.dual[n:]
             slopes, curvatures = cost(weights)
             pull = slopes + deviations.prices(multipliers) - point.dual[:n] - point.level
-            duality = point.primal @ point.dual + np.abs(pull) @ weights
+            duality = float(point.primal @ point.dual + np.abs(pull) @ weights)
             if duality <= NEAR_OPTIMAL:
                 answer = tidy(weights * (weights > 1e-3 * point.dual[:n]))
                 gap = deviations.gap(answer, epsilon)
@@ -117,9 +117,8 @@ class InteriorPoint:
         deviations, n = self.deviations, self.deviations.profiles
         weights, slacks, multipliers = point.primal[:n], point.primal[n:], point.dual[n:]
         freedom = 1 / (curvatures + point.dual[:n] / weights + STIFFNESS)
-        solve = self._factorised(
-            freedom, slacks / multipliers + SOFTNESS * freedom.max() * self._scales**2
-        )
+        softness = slacks / multipliers + SOFTNESS * freedom.max() * self._scales**2
+        solve = self._factorised(freedom, softness)
         excess = deviations.excess(weights) + slacks - bounds
         level_multipliers = solve(deviations.excess(freedom))
         level_weights = freedom * (1 - deviations.prices(level_multipliers))

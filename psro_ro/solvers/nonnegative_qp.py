@@ -1,5 +1,7 @@
 """A small dense quadratic program with lower bounds, by active sets (after Lawson and Hanson)."""
 
+from typing import Any
+
 import numpy as np
 
 from psro_ro.arrays import Floats, Ints
@@ -63,7 +65,8 @@ def bounded_step(
     A variable stays at its bound unless it is pulled by more than `tolerance`. `pull` is used up.
     """
     n = len(start)
-    factor, free, size = np.empty((n, n)), np.empty(n, np.int64), np.int64(0)
+    factor, free = np.empty((n, n)), np.empty(n, np.int64)
+    size: Any = np.int64(0)  # For a literal 0, numba would compile each helper twice.
     step, move, is_free = np.zeros(n), np.empty(n), np.zeros(n)
     for i in range(n):
         if start[i] > 0:

@@ -92,10 +92,10 @@ def _lemke_howson(
 ) -> bool:
     """Both payoff matrices are indexed by their owner's strategy first."""
     m = len(row_payoffs)
-    tableaus = _origin(column_payoffs, m, np.int64(0)), _origin(row_payoffs, np.int64(0), m)
+    tableaus = _origin(column_payoffs, m, 0), _origin(row_payoffs, 0, m)
     side, entering = int(label >= m), label
     for _ in range(limit):
-        column = np.int64(0)
+        column = 0
         while tableaus[side].nonbasic[column] != entering:
             column += 1
         entering = _pivot(tableaus[side], column)
@@ -128,7 +128,7 @@ def _steepest_column(cells: Floats) -> int:
 @kernel
 def _simplex(row_payoffs: Floats, limit: int, weights: Floats) -> bool:
     m = len(row_payoffs)
-    tableau = _origin(row_payoffs, np.int64(0), m)
+    tableau = _origin(row_payoffs, 0, m)
     cells, basic, nonbasic = tableau
     column = _steepest_column(cells)
     while column >= 0:

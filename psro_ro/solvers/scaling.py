@@ -40,7 +40,8 @@ def welfare_weights(payoffs: PayoffTensor) -> Floats:
 
 def scaled_welfare(payoffs: PayoffTensor) -> Floats:
     """`[profile]`: welfare in units of the payoff range, with rounding's differences removed."""
-    return np.round(normalised(payoffs, jointly=True).sum(axis=0).ravel(), 12)
+    welfare: Floats = normalised(payoffs, jointly=True).sum(axis=0).ravel()
+    return welfare.round(12)
 
 
 def is_constant_sum(game: PayoffTensor) -> bool:

@@ -68,10 +68,10 @@ class MGCCE(Solver):
         game = normalised(payoffs, jointly=self.epsilon != 0)
         epsilon = self._scaled_epsilon(payoffs, game, context) if self.epsilon else 0.0
         deviations = self._deviations(game, relaxed=epsilon != 0)
-        prior = deviations.at_profiles(product([1.0 * counts for counts in repeats]))
-        return _spread(
-            self, Spread(deviations, epsilon, prior / prior.sum(), entropy=False), context
+        prior = tidy(
+            deviations.at_profiles(product([own.astype(float) for own in repeats])), dust=0
         )
+        return _spread(self, Spread(deviations, epsilon, prior, entropy=False), context)
 
     def _deviations(self, game: PayoffTensor, *, relaxed: bool) -> Deviations:
         return Deviations(game, coarse=self.concept == "cce", relaxed=relaxed)

@@ -198,6 +198,16 @@ def test_a_ce_with_too_many_constraints_is_refused(monkeypatch):
         MGCE()(CHICKEN)
 
 
+def test_too_many_binding_constraints_hand_over_or_are_refused(monkeypatch):
+    game = next(games(families.zero_sum, [(9, 9)]))
+    expected = MGCE()(game)
+    monkeypatch.setattr(dual_newton, "MAX_ACTIVE", 5)
+    assert MGCE()(game) == pytest.approx(expected, abs=1e-6)
+    monkeypatch.setattr(interior_point, "MAX_ENTRIES", 0)
+    with pytest.raises(LimitError, match="use mgcce"):
+        MGCE()(game)
+
+
 @pytest.mark.parametrize("large", [MGCCE(), MWCCE()])
 def test_a_large_game_needs_far_less_memory_than_its_constraint_matrix(large):
     game = next(games(families.generic, [(50, 50, 50)]))

@@ -1,0 +1,173 @@
+"""The meta-solvers beside their peers, on one thread: `python -m scripts.benchmarks.solvers`."""
+
+import itertools
+import time
+import warnings
+
+import cvxpy as cp
+import nashpy
+import numpy as np
+from nashpy.linalg import TableauLex
+from quantecon import game_theory
+from scipy.optimize import linprog
+from threadpoolctl import threadpool_limits
+
+from psro_ro import solvers
+from tests.solvers import families
+from tests.solvers.reference import gains
+
+GAMES = 20
+PEER_PIVOTS = 20_000
+"""Both peers can cycle. A path that is cut off here counts as wrong, at the time that it took."""
+
+
+def timed(function, *arguments, repeats=1):
+    """The answer, and the least CPU seconds that it took."""
+    seconds = []
+    for _ in range(repeats):
+        start = time.process_time()
+        answer = function(*arguments)
+        seconds.append(time.process_time() - start)
+    return answer, min(seconds)
+
+
+def table(title, header, rows):
+    print(f"\n## {title}\n")
+    for cells in itertools.chain([header, ["---"] * len(header)], rows):
+        print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def clarabel_gini(matrix, welfare):
+    joint = cp.Variable(matrix.shape[1], nonneg=True)
+    constraints = [matrix @ joint <= 0, cp.sum(joint) == 1]
+    cp.Problem(cp.Minimize(cp.sum_squares(joint)), constraints).solve(cp.CLARABEL)
+    return joint.value
+
+
+def highs_welfare(matrix, welfare):
+    return linprog(-welfare, matrix, np.zeros(len(matrix)), np.ones((1, len(welfare))), [1]).x
+
+
+def correlated_rows():
+    for sizes in ((100, 100), (30, 30, 30)):
+        game = next(families.games(families.generic, [sizes]))
+        matrix, welfare = gains(game, "cce"), game.sum(axis=0).ravel()
+        for solver, name, peer, objective, target in (
+            (solvers.MGCCE(), "cvxpy, Clarabel", clarabel_gini, lambda x: x @ x, "50x"),
+            (solvers.MWCCE(), "dense HiGHS", highs_welfare, welfare.dot, "10x"),
+        ):
+            ours, seconds = timed(solver, game, repeats=3)
+            theirs, peer_seconds = timed(peer, matrix, welfare)
+            yield (
+                f"{type(solver).__name__}, {label(sizes)}",
+                name,
+                f"{seconds:.4f}",
+                f"{peer_seconds:.2f}",
+                f"{peer_seconds / seconds:.0f}x",
+                target,
+                f"{abs(objective(ours.ravel()) / objective(theirs) - 1):.0e}",
+            )
+
+
+def quantecon_nash(game):
+    players = [game_theory.Player(game[0]), game_theory.Player(game[1].T)]
+    return np.outer(
+        *game_theory.lemke_howson(game_theory.NormalFormGame(players), max_iter=PEER_PIVOTS)
+    )
+
+
+def nashpy_nash(game):
+    """Nashpy has no limit of its own, so its pivots are counted from outside."""
+    tableau, pivots = TableauLex, itertools.count()
+    pivot = tableau.pivot_and_drop_label
+
+    def counted(self, column):
+        if next(pivots) > PEER_PIVOTS / 10:
+            raise TimeoutError
+        return pivot(self, column)
+
+    tableau.pivot_and_drop_label = counted
+    try:
+        return np.outer(*nashpy.Game(*game).lemke_howson(initial_dropped_label=0))
+    except (TimeoutError, ValueError):
+        return None
+    finally:
+        tableau.pivot_and_drop_label = pivot
+
+
+def is_wrong(game, joint):
+    if joint is None or joint.shape != game.shape[1:] or not abs(joint.sum() - 1) < 1e-6:
+        return True
+    return not solvers.nash_conv(game, joint) <= 1e-8 * np.ptp(game)
+
+
+def nash_rows():
+    methods = (solvers.Nash(), quantecon_nash, nashpy_nash)
+    for method in methods:
+        method(next(families.games(families.generic, [(4, 4)])))
+    for family in (
+        families.generic,
+        families.few_values,
+        families.repeated,
+        families.nearly_repeated,
+    ):
+        seconds, wrong = np.zeros(3), np.zeros(3, dtype=int)
+        for game in families.games(family, [(100, 100)], each=GAMES):
+            for index, method in enumerate(methods):
+                joint, taken = timed(method, game)
+                seconds[index] += taken / GAMES
+                wrong[index] += is_wrong(game, joint)
+        yield (
+            family.__name__.replace("_", " "),
+            *(f"{1e3 * mean:.2f} ({count})" for mean, count in zip(seconds, wrong, strict=True)),
+            f"{seconds[1] / seconds[0]:.1f}x",
+            f"{seconds[2] / seconds[0]:.0f}x",
+        )
+
+
+def growth_rows(cases):
+    for name in ("Nash", "RRD", "AlphaRank", "MWCCE", "MGCCE", "MECCE", "MWCE", "MGCE"):
+        solver, cells = getattr(solvers, name)(), [name]
+        for family, sizes in cases:
+            seconds = [timed(solver, game)[1] for game in families.games(family, [sizes], each=5)]
+            cells.append(f"{1e3 * np.median(seconds):.1f}")
+        yield cells
+
+
+def label(sizes):
+    return "x".join(map(str, sizes))
+
+
+def main():
+    warnings.simplefilter("ignore", RuntimeWarning)
+    cases = [
+        *itertools.product([families.generic], [(25, 25), (14, 14, 14), (50, 50)]),
+        *itertools.product([families.low_rank], [(25, 25), (14, 14, 14), (50, 50)]),
+    ]
+    with threadpool_limits(1):
+        table(
+            f"Nash on {GAMES} games of 100x100: mean milliseconds (wrong answers)",
+            [
+                "Payoffs",
+                "Ours",
+                "QuantEcon",
+                "Nashpy",
+                "Over QuantEcon (0.5x)",
+                "Over Nashpy (20x)",
+            ],
+            nash_rows(),
+        )
+        table(
+            "Coarse correlated equilibria of uniform random games: seconds",
+            ["Work", "Peer", "Ours", "Theirs", "Ratio", "Target", "Objectives differ by"],
+            correlated_rows(),
+        )
+        table(
+            "One solve with its check and no warm start: median milliseconds",
+            ["Solver", *(f"{each.__name__.replace('_', ' ')} {label(n)}" for each, n in cases)],
+            growth_rows(cases),
+        )
+
+
+if __name__ == "__main__":
+    main()
