@@ -13,7 +13,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from psro_ro.errors import InputError
-from psro_ro.formats import atomic_write, write_arrays
+from psro_ro.formats import atomic_write, read_arrays, write_arrays
 from psro_ro.games.base import Game
 from psro_ro.iteration import Record
 from psro_ro.runs import layout
@@ -110,11 +110,23 @@ class Journal:
     def loop_seconds(self) -> float:
         return max((checkpoint.loop_seconds for checkpoint in self.checkpoints), default=0.0)
 
+    def is_whole(self, summary: dict[str, Any]) -> bool:
+        """Whether the folder still has every iteration and result that `summary` stands for."""
+        settled = summary["settled"]
+        count = 1 + summary["iterations"] + (settled["iterations"] if settled else 0)
+        games = [layout.EMPIRICAL_GAME, *[layout.SETTLED_GAME] * bool(settled)]
+        return (
+            len(self.checkpoints) == count
+            and all(_is_readable(self.path / name) for name in games)
+            and (self.path / layout.FIGURE).exists()
+        )
+
     def restore(self) -> None:
         """Make the other files agree with the checkpoints, after a crash or damage."""
         for leftover in (*self.path.glob(".*.tmp"), *self.path.glob("checkpoints/.*.tmp")):
             leftover.unlink()
-        write_arrays(self.path / layout.GAME, self._game.definition())
+        if not _is_readable(self.path / layout.GAME):
+            write_arrays(self.path / layout.GAME, self._game.definition())
         self._write_logs()
 
     def add(self, checkpoint: Checkpoint) -> None:
@@ -144,13 +156,29 @@ class Journal:
     def _write_logs(self) -> None:
         training = [point for checkpoint in self.checkpoints for point in checkpoint.training]
         for name, lines in (layout.METRICS, self.records), (layout.TRAINING, training):
-            if lines or (self.path / name).exists():
-                with atomic_write(self.path / name) as file:
-                    file.write(layout.as_lines(lines))
+            path, content = self.path / name, layout.as_lines(lines)
+            if content != (path.read_bytes() if path.exists() else b""):
+                with atomic_write(path) as file:
+                    file.write(content)
 
     def _append_logs(self, checkpoint: Checkpoint) -> None:
         new = (layout.METRICS, [checkpoint.record]), (layout.TRAINING, checkpoint.training)
         for name, lines in new:
             if lines:
-                with (self.path / name).open("ab") as file:
-                    file.write(layout.as_lines(lines))
+                _append(self.path / name, layout.as_lines(lines))
+
+
+def _append(path: Path, content: bytes) -> None:
+    try:
+        with path.open("ab") as file:
+            file.write(content)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+
+
+def _is_readable(path: Path) -> bool:
+    try:
+        read_arrays(path)
+    except InputError:
+        return False
+    return True

@@ -64,19 +64,12 @@ def execute(config: Config, place: Place, watcher: Watcher) -> dict[str, Any]:
             journal = Journal(folder, run.game)
             journal.restore()
             summary = finished_summary(folder, job.iterations)
-            if summary and _is_whole(summary, journal):
+            if summary and journal.is_whole(summary):
                 log.info("%s holds this run, finished.", folder)
                 return summary
             if journal.checkpoints:
                 log.info("Resuming from iteration %d.", len(journal.checkpoints) - 1)
             return _Execution(config, place, run, journal, manifest["id"]).carry_out(watcher)
-
-
-def _is_whole(summary: dict[str, Any], journal: Journal) -> bool:
-    settling = summary["settled"]["iterations"] if summary["settled"] else 0
-    stored = len(journal.checkpoints) == 1 + summary["iterations"] + settling
-    results = [layout.EMPIRICAL_GAME, layout.FIGURE, *[layout.SETTLED_GAME] * bool(settling)]
-    return stored and all((journal.path / name).exists() for name in results)
 
 
 class _Execution:
