@@ -1,0 +1,285 @@
+"""A game's figures. Those of the solution are drawn once for each solution concept."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from psro_ro.report.canvas import WIDTH, add_legend, grid, hide_noise, regret_axis
+from psro_ro.report.captions import heading
+from psro_ro.report.frontier import pareto_frontier, undominated
+from psro_ro.report.grouping import Method, Section, proper_name, title
+from psro_ro.report.study import (
+    Mean,
+    concept_of,
+    curve_of,
+    difference_of,
+    longest_run,
+    mean_of,
+    metrics_of,
+    steered,
+)
+from psro_ro.report.styles import Styles, wrapped
+
+Drawing = tuple[str, str, Figure]
+"""A file name, a caption and a figure."""
+
+_SEEDS = "Means over seeds, with 95% intervals."
+_FIRST_BEST: dict[str, Any] = {"color": "0.4", "linestyle": ":", "linewidth": 0.9}
+_FRONTIER: dict[str, Any] = {"color": "0.3", "linewidth": 0.8, "label": "Pareto frontier"}
+_HOLLOW: dict[str, Any] = {"markerfacecolor": "white", "markeredgewidth": 0.8, "linestyle": ""}
+_RING: dict[str, Any] = _HOLLOW | {"markerfacecolor": "none", "marker": "o", "markersize": 8}
+_OUTCOMES = (
+    *("solution/welfare", "settled/welfare"),
+    *("solution/regret", "solution/learned_regret", "settled/regret"),
+)
+
+
+def section_figures(section: Section) -> Iterator[Drawing]:
+    styles = Styles(section.methods)
+    methods = [method for method in section.methods if method.finished]
+    yield from _Painter(section, styles, methods).welfare_figures()
+    concepts = dict.fromkeys(map(concept_of, methods))
+    for concept in concepts:
+        painter = _Painter(section, styles, [m for m in methods if concept_of(m) == concept])
+        suffix = f"-{concept}" * (len(concepts) > 1)
+        for name, caption, figure in painter.solution_figures():
+            yield name + suffix, f"{caption} Solution concept: {proper_name(concept)}.", figure
+    if figure_so_far := _unfinished(section, styles):
+        caption = "Each unfinished or failed run so far. None of these is in any mean."
+        yield "unfinished", caption, figure_so_far
+
+
+class _Painter:
+    """Draws the finished runs of some methods of a game."""
+
+    def __init__(self, section: Section, styles: Styles, methods: Sequence[Method]) -> None:
+        self.section, self.styles, self.methods = section, styles, methods
+        self.metrics, self.scale = metrics_of(methods), section.scale
+
+    def welfare_figures(self) -> Iterator[Drawing]:
+        metrics = [metric for metric in self.metrics if metric.startswith("welfare/")]
+        about = "Social welfare (SW) in the final empirical game, by solution concept"
+        if metrics:
+            yield "welfare", f"{about}. {_SEEDS}", self._dots(metrics, mean_of)
+        if any(difference_of(method, metric) for method in self.methods for metric in metrics):
+            caption = f"{about}, less that of ro=original on the same seed. {_SEEDS}"
+            yield "welfare-difference", caption, self._dots(metrics, difference_of)
+
+    def solution_figures(self) -> Iterator[Drawing]:
+        outcomes = [metric for metric in _OUTCOMES if metric in self.metrics]
+        if set(outcomes) - {"solution/welfare", "solution/regret"}:
+            caption = f"The solution, beside what settling or a learner makes of it. {_SEEDS}"
+            yield "solution", caption, self._dots(outcomes, mean_of)
+        if len(self.section.players) > 1:
+            yield "payoffs", "The players' payoffs: a point for each run.", self._payoffs()
+        if "solution/regret" in self.metrics:
+            caption = f"Welfare against regret in the full game; up and left is better. {_SEEDS}"
+            yield "welfare-against-regret", caption, self._trade_off()
+        for name in "regret", "learned_regret", "welfare":
+            if figure := self._curves(f"solution/{name}"):
+                caption = (
+                    f"{self._heading(f'solution/{name}')} by iteration. {_SEEDS} "
+                    "A run that ended early keeps its last value."
+                )
+                yield f"{name.replace('_', '-')}-curves", caption, figure
+        if figure := self._alpha_curves(outcomes):
+            yield "alpha", f"The solution by alpha, the weight of own payoff. {_SEEDS}", figure
+
+    def _dots(
+        self, metrics: Sequence[str], statistic: Callable[[Method, str], Mean | None]
+    ) -> Figure:
+        """A row for each method and a panel for each metric, so that no legend is needed."""
+        methods = [m for m in self.methods if any(statistic(m, metric) for metric in metrics)]
+        labels = [wrapped(method.name, 44) for method in methods]
+        line = 0.06 + 0.11 * max(1 + label.count("\n") for label in labels)
+        width = min(WIDTH, 0.065 * max(map(len, labels)) + 0.5 + 2 * len(metrics))
+        figure, panels = grid(len(metrics), 5, 0.2 + line * len(methods), width, sharey=True)
+        alike: dict[bool, list[Axes]] = {}
+        for axes, metric in zip(panels, metrics, strict=True):
+            for row, method in enumerate(methods):
+                if mean := statistic(method, metric):
+                    colour = self.styles.colour(method)
+                    axes.plot([mean.mean - mean.ci95, mean.mean + mean.ci95], [row] * 2, c=colour)
+                    axes.plot(mean.mean, row, color=colour, marker=self.styles.marker(method))
+            axes.set_title(wrapped(self._heading(metric, methods), 16))
+            axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+            if statistic is difference_of:
+                axes.axvline(0, color="0.4", linewidth=0.7, zorder=1)
+            elif "welfare" in metric and self.section.first_best is not None:
+                axes.axvline(self.section.first_best, **_FIRST_BEST)
+            alike.setdefault("regret" in metric, []).append(axes)
+        for group in alike.values():
+            ends = [end for axes in group for end in axes.get_xlim()]
+            for axes in group:
+                axes.set_xlim(min(ends), max(ends))
+                hide_noise(axes, "x", self.scale)
+        panels[0].set_yticks(range(len(methods)), labels)
+        panels[0].set_ylim(len(methods) - 0.4, -0.6)
+        if statistic is difference_of:
+            figure.supxlabel("Difference from the original objective")
+        elif self.section.first_best is not None:
+            figure.supxlabel(f"Dotted: first-best welfare, {self.section.first_best:.4g}")
+        return figure
+
+    def _payoffs(self) -> Figure:
+        players = range(len(self.section.players))
+        parts = [part for part in ("solution", "settled") if f"{part}/payoff_0" in self.metrics]
+        views = [(part, other) for part in parts for other in players[1:]]
+        side = 3.2 if len(views) == 1 else 2.6
+        figure, panels = grid(len(views), 2, side - 0.6, side * min(len(views), 2))
+        for axes, (part, other) in zip(panels, views, strict=True):
+            keys = [f"{part}/payoff_{player}" for player in players]
+            clouds = []
+            for method in self.methods:
+                runs = [job.figures for job in method.finished if keys[0] in job.figures]
+                clouds.append(np.array([[run[key] for key in keys] for run in runs], ndmin=2))
+                if runs:
+                    edge = {"markeredgecolor": "white", "markeredgewidth": 0.3, "markersize": 4.5}
+                    axes.plot(*clouds[-1].T[[0, other]], ls="", **self._look(method), **edge)
+            points = np.concatenate([cloud for cloud in clouds if cloud.size])
+            if len(players) == 2:
+                (best,) = axes.plot(*pareto_frontier(points).T, zorder=1, **_FRONTIER)
+            else:  # a projection has no frontier, so the best points are marked one by one
+                ringed = points[undominated(points, 1e-8 * self.scale)].T[[0, other]]
+                (best,) = axes.plot(*ringed, color="0.6", label="Undominated", zorder=1, **_RING)
+            axes.set_xlabel(wrapped(self._heading(keys[0])))
+            axes.set_ylabel(wrapped(self._heading(keys[other])))
+            for which in "xy":
+                hide_noise(axes, which, self.scale)
+        add_legend(figure, [*self.styles.point_legend(self.methods), best], beside=True)
+        return figure
+
+    def _trade_off(self) -> Figure:
+        figure, (axes,) = grid(1, 1, 2.4, 3.6)
+        legend, regrets = self.styles.point_legend(self.methods), []
+        for method in self.methods:
+            look, path = self._look(method), []
+            for part, fill in ("solution", {}), ("settled", _HOLLOW):
+                x, y = (mean_of(method, f"{part}/{name}") for name in ("regret", "welfare"))
+                if x and y:
+                    axes.errorbar(x.mean, y.mean, y.ci95, x.ci95, elinewidth=0.5, **look, **fill)
+                    path.append((x.mean, y.mean))
+            axes.plot(*zip(*path, strict=True), color=look["color"], lw=0.6, ls=":", zorder=1)
+            regrets += [regret for regret, _ in path]
+        if "settled/welfare" in self.metrics:
+            legend.append(Line2D([], [], color="0.45", marker="o", label="Settled", **_HOLLOW))
+        legend += self._welfare_axis([axes])
+        regret_axis(axes, "x", regrets, self.scale)
+        axes.set(xlabel=self._heading("solution/regret"), ylabel=self._heading("solution/welfare"))
+        add_legend(figure, legend, beside=True)
+        return figure
+
+    def _curves(self, metric: str) -> Figure | None:
+        length = longest_run(self.section)
+        curves = {m: curve for m in self.methods if (curve := curve_of(m, metric, length))}
+        if not curves or length == 0:
+            return None
+        families = self.styles.panels(list(curves))
+        single = len(families) == 1
+        size = (2.0, 3.6) if single else (1.5, min(WIDTH, 2.4 * len(families)))
+        columns = 5 if max(map(len, families)) < 20 else 3
+        figure, panels = grid(len(families), columns, *size, sharex=True, sharey=True)
+        for axes, (name, members) in zip(panels, families.items(), strict=True):
+            for method in members:
+                _, iterations, mean, half = curves[method]
+                colour, dot = self.styles.colour(method), "o" * (len(iterations) == 1)
+                axes.plot(iterations, mean, color=colour, ls=self.styles.dashes(method), marker=dot)
+                low = mean - half if "welfare" in metric else np.maximum(mean - half, 0)
+                axes.fill_between(iterations, low, mean + half, color=colour, alpha=0.15, lw=0)
+            axes.set_title(wrapped(name))
+        _iteration_axis(panels[0])
+        legend = self.styles.line_legend(list(curves))
+        if "welfare" in metric:
+            legend += self._welfare_axis(panels)
+        else:
+            means = [value for curve in curves.values() for value in curve.mean]
+            regret_axis(panels[0], "y", means, self.scale)
+        (panels[0].set_xlabel if single else figure.supxlabel)("Iteration")
+        (panels[0].set_ylabel if single else figure.supylabel)(self._heading(metric))
+        add_legend(figure, legend, beside=single)
+        return figure
+
+    def _alpha_curves(self, metrics: Sequence[str]) -> Figure | None:
+        lines = _alpha_lines(self.methods)
+        if not lines:
+            return None
+        baselines = {each.baseline for members in lines.values() for each in members}
+        levels = [method for method in self.methods if method in baselines]
+        styles = Styles([*levels, *lines])
+        figure, panels = grid(len(metrics), 2, 1.9, 2.6 * min(len(metrics), 2))
+        for axes, metric in zip(panels, metrics, strict=True):
+            for level in levels:
+                if mean := mean_of(level, metric):
+                    axes.axhline(mean.mean, c=styles.colour(level), ls=styles.family_dashes(level))
+            for line, members in lines.items():
+                means = {m.choices["alpha"]: mean for m in members if (mean := mean_of(m, metric))}
+                _, middle, half = np.array(list(means.values())).reshape(-1, 3).T
+                look = {"color": styles.colour(line), "marker": styles.marker(line)}
+                dashes = styles.family_dashes(line)
+                axes.errorbar(list(means), middle, half, elinewidth=0.5, ls=dashes, **look)
+            axes.set(xlabel="Alpha", ylabel=self._heading(metric))
+            hide_noise(axes, "y", self.scale)
+        pairs = zip(panels, metrics, strict=True)
+        bound = self._welfare_axis([axes for axes, metric in pairs if "welfare" in metric])
+        add_legend(figure, styles.point_legend([*levels, *lines], lines=True) + bound, beside=True)
+        return figure
+
+    def _welfare_axis(self, panels: Sequence[Axes]) -> list[Line2D]:
+        """Draw the first-best welfare where it is known, and give its legend entry."""
+        best, lines = self.section.first_best, []
+        for axes in panels:
+            lines += [] if best is None else [axes.axhline(best, label="First-best", **_FIRST_BEST)]
+            hide_noise(axes, "y", self.scale)
+        return lines[:1]
+
+    def _look(self, method: Method) -> dict[str, Any]:
+        return {"color": self.styles.colour(method), "marker": self.styles.marker(method)}
+
+    def _heading(self, metric: str, methods: Sequence[Method] = ()) -> str:
+        return heading(metric, methods or self.methods, self.section.players)
+
+
+def _alpha_lines(methods: Sequence[Method]) -> dict[Method, list[Method]]:
+    """Methods that differ only in alpha, each set under a stand-in that has no alpha."""
+    sets: dict[tuple[Any, ...], list[Method]] = {}
+    for method in methods:
+        if isinstance(method.choices.get("alpha"), int | float):
+            rest = tuple(item for item in method.choices.items() if item[0] != "alpha")
+            sets.setdefault(rest, []).append(method)
+    if all(len(members) == 1 for members in sets.values()):
+        return {}
+    return {Method(title(dict(rest)), dict(rest), []): members for rest, members in sets.items()}
+
+
+def _unfinished(section: Section, styles: Styles) -> Figure | None:
+    runs = [
+        (method, records)
+        for method in section.methods
+        for job in method.jobs
+        if not job.figures and (records := steered(job, 0))
+    ]
+    if not runs:
+        return None
+    figure, panels = grid(2, 2, 1.8, 5.6)
+    for axes, name in zip(panels, ("welfare", "regret"), strict=True):
+        key = f"solution/{name}"
+        for method, records in runs:
+            points = np.array([(r["iteration"], r[key]) for r in records if key in r]).reshape(
+                -1, 2
+            )
+            look: dict[str, Any] = {"color": styles.colour(method), "marker": styles.marker(method)}
+            axes.plot(*points.T, markevery=[-1] if len(points) else None, **look)
+        axes.set(xlabel="Iteration", ylabel=f"{name.capitalize()} so far")
+        _iteration_axis(axes)
+        hide_noise(axes, "y", section.scale)
+    add_legend(figure, styles.point_legend([method for method, _ in runs]), beside=True)
+    return figure
+
+
+def _iteration_axis(axes: Axes) -> None:
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))

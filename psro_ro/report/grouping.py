@@ -1,0 +1,241 @@
+"""Which runs repeat one another: games, the methods tried on each, and their names."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from psro_ro.commands import printable
+from psro_ro.report.jobs import FINISHED, Job
+
+Value: TypeAlias = str | float
+Choices: TypeAlias = dict[str, Value]
+"""Flat settings, with lists and the like as text."""
+
+_ORIGINAL = "psro_ro.objectives.original"
+_UNUSED = "(unused)"
+_FIRST = (
+    *("original", "npro", "swro", "sero", "moro", "none", "exact"),
+    *("nash", "rrd", "uniform", "mwcce", "mgcce"),
+)
+_ACRONYMS = (
+    *("npro", "swro", "sero", "moro", "bero", "rrd", "prd", "mrcp"),
+    *(rule + concept for rule in ("", "mw", "mg", "me", "rmw", "rv") for concept in ("ce", "cce")),
+)
+_NAMES = {name: name.upper() for name in _ACRONYMS} | {
+    "nash": "Nash",
+    "uniform": "Uniform",
+    "berge": "Berge",
+    "dirichlet": "Dirichlet",
+    "alpharank": "AlphaRank",
+    "nash_uniform": "Nash+uniform",
+    "random_joint": "Random joint",
+    "original": "Original",
+    "npro_literal": "NPRO (literal)",
+}
+
+
+@dataclass(eq=False)
+class Method:
+    """The runs of one game that differ only in their seeds."""
+
+    name: str
+    choices: Choices
+    """`mss`, `ro`, and whatever else sets it apart from the game's other methods."""
+    jobs: list[Job]
+    baseline: "Method | None" = None
+    """The same with the original objective."""
+
+    @property
+    def finished(self) -> list[Job]:
+        return [job for job in self.jobs if job.status in FINISHED]
+
+
+@dataclass(eq=False)
+class Section:
+    """One game. Nothing is averaged or compared across sections."""
+
+    name: str
+    choices: Choices
+    methods: list[Method]
+
+    @property
+    def jobs(self) -> list[Job]:
+        return [job for method in self.methods for job in method.jobs]
+
+    @property
+    def players(self) -> list[str]:
+        return [text(name) for name in self.methods[0].jobs[0].manifest["players"]]
+
+    @property
+    def first_best(self) -> float | None:
+        welfare: float | None = self.methods[0].jobs[0].manifest["first_best"]
+        return welfare
+
+    @property
+    def scale(self) -> float:
+        """The size of the game's payoffs, by which rounding noise is judged."""
+        sizes = (
+            abs(value)
+            for job in self.jobs
+            for key, value in job.figures.items()
+            if "payoff" in key or "welfare" in key
+        )
+        return max(sizes, default=0.0) or 1.0
+
+
+def group(jobs: Iterable[Job]) -> list[Section]:
+    """Sort `jobs` into sections. Where several have one method and seed, all but one are marked."""
+    games: dict[object, list[Job]] = defaultdict(list)
+    for job in jobs:
+        # The fingerprint stands for a file's content, wherever the file was.
+        game = _game_choices(job) | {"game.path": job.manifest["game_fingerprint"]}
+        games[_key(game)].append(job)
+    members = sorted(games.values(), key=lambda each: order(_game_choices(each[0])))
+    telling = _telling([_game_choices(each[0]) for each in members], always=("game",))
+    names = distinct(title(choices) for choices in telling)
+    return [Section(*each) for each in zip(names, telling, map(_methods, members), strict=True)]
+
+
+def _methods(jobs: list[Job]) -> list[Method]:
+    alike: dict[frozenset[tuple[str, Value]], list[Job]] = defaultdict(list)
+    for job in jobs:
+        alike[_key(_method_choices(job))].append(job)
+    telling = _telling([dict(key) for key in alike], always=("mss", "ro"))
+    ranked = sorted(zip(alike, telling, strict=True), key=lambda pair: order(pair[1]))
+    names = distinct(title(choices) for _, choices in ranked)
+    methods = {
+        key: Method(name, choices, _one_per_seed(alike[key]))
+        for name, (key, choices) in zip(names, ranked, strict=True)
+    }
+    for key, method in methods.items():
+        baseline = methods.get(_key(_with_original(dict(key))))
+        method.baseline = None if baseline is method else baseline
+    return list(methods.values())
+
+
+def _one_per_seed(jobs: list[Job]) -> list[Job]:
+    """Counting a run twice would shrink the intervals. The one that says most is kept."""
+    kept: dict[int, Job] = {}
+    for job in sorted(jobs, key=lambda job: (-len(job.figures), -len(job.records))):
+        first = kept.setdefault(job.settings["seed"], job)
+        if first is not job:
+            job.status, job.error = "duplicate", f"same method and seed as {first.folder}"
+    return [kept[seed] for seed in sorted(kept)]
+
+
+def _game_choices(job: Job) -> Choices:
+    return {key: plain(value) for key, value in job.settings.items() if _head(key) == "game"}
+
+
+def _method_choices(job: Job) -> Choices:
+    choices = {
+        key: plain(value)
+        for key, value in job.settings.items()
+        if _head(key) not in ("game", "seed", "evaluate")
+    }
+    if choices.get("anneal.schedule") == "linear" and not job.settings["anneal.iterations"]:
+        choices["anneal.iterations"] = job.manifest["first_iterations"]
+    if choices["ro"] != "original" or any(_head(key) == "player_ro" for key in choices):
+        return choices
+    function = str(choices.get("ro._target_"))
+    if function == _ORIGINAL:
+        return _with_original(choices)
+    return choices | {"ro": function.rpartition(".")[2]}
+
+
+def _with_original(choices: Choices) -> Choices:
+    """Own payoff has no use for alpha, so one baseline serves every alpha and schedule."""
+    unused = ("ro", "player_ro", "alpha", "anneal")
+    kept = {key: value for key, value in choices.items() if _head(key) not in unused}
+    return kept | {"ro": "original", "alpha": _UNUSED, "anneal": _UNUSED}
+
+
+def _telling(everyone: Sequence[Choices], always: Sequence[str]) -> list[Choices]:
+    """Of each, the settings that vary. One under a choice must vary within that choice."""
+    keys = {key for choices in everyone for key in choices}
+    owners = {key: owner(key, keys) for key in keys}
+    seen: dict[tuple[str, Value | None], set[Value | None]] = defaultdict(set)
+    for choices in everyone:
+        for key in keys:
+            if choices.get(key) != _UNUSED:
+                seen[key, choices.get(owners[key])].add(choices.get(key))
+    return [
+        {key: choices[key] for key in always}
+        | {
+            key: value
+            for key, value in sorted(choices.items())
+            if value != _UNUSED and len(seen[key, choices.get(owners[key])]) > 1
+        }
+        for choices in everyone
+    ]
+
+
+def owner(key: str, keys: Iterable[str]) -> str:
+    """The choice that a setting comes with, such as `mss` for `mss.select`; else empty."""
+    return max((other for other in keys if key.startswith(f"{other}.")), key=len, default="")
+
+
+def title(choices: Mapping[str, Value]) -> str:
+    """In the paper's manner, which leaves out the original objective: `Nash-NPRO, alpha=0.5`."""
+    head = [choices[key] for key in ("mss", "ro") if choices.get(key, "original") != "original"]
+    first = text(choices["game"]) if "game" in choices else "-".join(map(proper_name, head))
+    rest = [
+        f"{key.removeprefix('game.')}={value}"
+        for key, value in choices.items()
+        if key not in ("game", "mss", "ro")
+    ]
+    return text(", ".join(filter(None, [first, *rest])))
+
+
+def proper_name(choice: object) -> str:
+    return _NAMES.get(str(choice), text(choice))
+
+
+def text(value: object) -> str:
+    """One line that can be shown and encoded, whatever the user's name held."""
+    return printable(value).replace("\n", r"\n").encode(errors="backslashreplace").decode()
+
+
+def plain(value: Any) -> Value:
+    """A number, or text as on the command line. `1` and `1.0` become the same."""
+    if isinstance(value, list):
+        return f"[{','.join(str(plain(item)) for item in value)}]"
+    if value is None or isinstance(value, bool):
+        return "null" if value is None else str(value).lower()
+    if isinstance(value, int | float):
+        return int(value) if float(value).is_integer() else value
+    return str(value)
+
+
+def order(choices: Mapping[str, Value]) -> list[tuple[str, tuple[int, float, str]]]:
+    """For sorting. Alpha comes last, so that the points of one alpha curve stay together."""
+    keys = sorted(choices, key=lambda key: key == "alpha")
+    return [(key, rank(choices[key])) for key in keys]
+
+
+def rank(value: Value) -> tuple[int, float, str]:
+    """The usual choices first, then numbers, then other text."""
+    if value in _FIRST:
+        return 0, _FIRST.index(value), ""
+    return (2, 0, value) if isinstance(value, str) else (1, value, "")
+
+
+def distinct(names: Iterable[str], numbered: str = "{} ({})") -> list[str]:
+    """`names`, with a number on each that has come before."""
+    taken: dict[str, None] = {}
+    for name in names:
+        unique, number = name, 1
+        while unique in taken:
+            number += 1
+            unique = numbered.format(name, number)
+        taken[unique] = None
+    return list(taken)
+
+
+def _head(key: str) -> str:
+    return key.partition(".")[0]
+
+
+def _key(choices: Choices) -> frozenset[tuple[str, Value]]:
+    return frozenset(choices.items())

@@ -1,0 +1,141 @@
+"""Finding the jobs under some folders, and reading what each has left so far."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from psro_ro.errors import InputError
+from psro_ro.formats import read_arrays
+from psro_ro.runs import layout
+
+FINISHED = ("converged", "stalled", "budget")
+STATUSES = (*FINISHED, "unfinished", "failed", "not started", "unreadable", "duplicate")
+
+_JOB_NAME = re.compile(r".+_[0-9a-f]{10}")
+_MANIFEST_KEYS = ("command", "first_best", "first_iterations", "game_fingerprint", "versions")
+
+
+@dataclass
+class Job:
+    """A job's folder. One that never started, or cannot be read, has only a status."""
+
+    folder: Path
+    status: str
+    error: str | None = None
+    manifest: dict[str, Any] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)
+    """Flat, with `iterations` among them."""
+    records: list[dict[str, Any]] = field(default_factory=list)
+    facts: dict[str, Any] = field(default_factory=dict)
+    """How a finished run's figures are to be read: their concept and kinds."""
+    figures: dict[str, float] = field(default_factory=dict)
+    """A finished run's results, by the keys of its records."""
+
+
+def find_jobs(folders: Sequence[Path]) -> tuple[list[Job], list[str]]:
+    """Every job under `folders`, once, and the commands that started them."""
+    jobs: dict[Path, Job] = {}
+    commands: list[str] = []
+    for folder in folders:
+        if not folder.is_dir():
+            raise InputError(f"{folder}: is not a folder")
+        found = list(_walk(folder, commands))
+        if not found:
+            raise InputError(
+                f"{folder}: holds no runs; name the folder of a run or a sweep, or one above them"
+            )
+        for job in found:
+            jobs.setdefault(job.folder.resolve(), job)
+    if not any(job.settings for job in jobs.values()):
+        errors = (job.error for job in jobs.values() if job.error)
+        raise InputError(next(errors, f"{folders[0]}: none of its jobs has started yet"))
+    commands += [job.manifest["command"] for job in jobs.values() if job.manifest]
+    return list(jobs.values()), list(dict.fromkeys(commands))
+
+
+def _walk(top: Path, commands: list[str]) -> Iterator[Job]:
+    visited = set()
+    for parent, children, files in os.walk(top, followlinks=True):
+        folder = Path(parent)
+        children[:] = sorted(name for name in children if name != "wandb" and name[0] != ".")
+        if (real := folder.resolve()) in visited:
+            children.clear()
+            continue
+        visited.add(real)
+        if layout.MANIFEST in files:
+            children.clear()
+            yield _read(folder)
+        elif layout.SWEEP_MANIFEST in files:
+            commands += (layout.read_document(folder / layout.SWEEP_MANIFEST) or {})["commands"]
+        elif _JOB_NAME.fullmatch(folder.name) and (folder.parent / layout.SWEEP_MANIFEST).exists():
+            yield Job(folder, "not started")
+
+
+def _read(folder: Path) -> Job:
+    """One bad folder must not cost a study its report, so it is counted and passed over."""
+    try:
+        return _parse(folder)
+    except layout.NewerFormatError:
+        raise
+    except (InputError, OSError) as error:
+        return Job(folder, "unreadable", str(error))
+    except (KeyError, TypeError, ValueError, AttributeError):
+        return Job(folder, "unreadable", f"{folder}: is damaged, or was not written by psro_ro")
+
+
+def _parse(folder: Path) -> Job:
+    stored = layout.read_document(folder / layout.MANIFEST) or {}
+    manifest = {key: stored[key] for key in (*_MANIFEST_KEYS, "players")}
+    # The summary is written last, so the records of a run that has one are complete.
+    summary = layout.read_document(folder / layout.SUMMARY)
+    records = [_checked(record) for record in layout.read_records(folder)]
+    settings = {key: stored["settings"][key] for key in ("game", "mss", "ro", "seed")}
+    settings |= stored["settings"]
+    if summary is None:
+        reached = sum(record["phase"] == "steer" for record in records) - 1
+        settings["iterations"] = max(manifest["first_iterations"], reached)
+        return Job(folder, "unfinished", None, manifest, settings, records)
+    settings["iterations"] = int(summary["requested_iterations"])
+    if summary["status"] not in FINISHED:
+        return Job(folder, "failed", summary["error"], manifest, settings, records)
+    facts, figures = _facts(folder, summary), _figures(summary)
+    return Job(folder, summary["status"], None, manifest, settings, records, facts, figures)
+
+
+def _checked(record: dict[str, Any]) -> dict[str, Any]:
+    numbers = {key: value for key, value in record.items() if "/" in key and value is not None}
+    place = {"iteration": int(record["iteration"]), "phase": record["phase"]}
+    return place | {key: float(value) for key, value in numbers.items()}
+
+
+def _facts(folder: Path, summary: dict[str, Any]) -> dict[str, Any]:
+    solution, settled = summary["solution"], summary["settled"]
+    regret_kind = (settled or solution)["regret_kind"]
+    if regret_kind is None:
+        sampled = "stderr" in read_arrays(folder / layout.EMPIRICAL_GAME)
+    else:
+        sampled = regret_kind == "estimate"
+    facts = {
+        "concept": solution["concept"],
+        "solver": solution["solver"],
+        "payoff_kind": "estimate" if sampled else "exact",
+        "regret_kind": regret_kind,
+        "last_iteration": summary["iterations"],
+        "loop_seconds": summary["loop_seconds"],
+        "regret_stderr": solution["regret_stderr"],
+    }
+    return facts | ({"settled_is_equilibrium": settled["is_equilibrium"]} if settled else {})
+
+
+def _figures(summary: dict[str, Any]) -> dict[str, float]:
+    figures = {f"welfare/{concept}": value for concept, value in summary["welfare"].items()}
+    for part, last in ("solution", "learned_regret"), ("settled", "iterations"):
+        if solution := summary[part]:
+            payoffs = solution["payoffs"]
+            figures |= {f"{part}/payoff_{player}": value for player, value in enumerate(payoffs)}
+            figures[f"{part}/payoff_gap"] = max(payoffs) - min(payoffs)
+            figures |= {f"{part}/{name}": solution[name] for name in ("welfare", "regret", last)}
+    return {key: float(value) for key, value in figures.items() if value is not None}

@@ -1,0 +1,98 @@
+"""The report as one HTML page that needs no other file."""
+
+import base64
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from psro_ro.report.canvas import Picture
+from psro_ro.report.grouping import Section, Value, owner, plain, proper_name, rank, text
+from psro_ro.report.jobs import FINISHED, Job
+from psro_ro.report.study import Study
+from psro_ro.report.tables import Table
+
+
+class Chapter(NamedTuple):
+    """What is shown of one game."""
+
+    section: Section
+    prefix: str
+    """The start of its files' names."""
+    pictures: list[Picture]
+    tables: list[Table]
+
+
+def render_page(study: Study, chapters: Sequence[Chapter]) -> bytes:
+    environment = Environment(
+        loader=PackageLoader("psro_ro.report", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "text": text,
+        "base64": lambda content: base64.b64encode(content).decode(),
+        "settings": _settings,
+        "reading": _reading,
+    }
+    left_out = [job for job in study.jobs if job.status not in FINISHED]
+    page = environment.get_template("page.html").render(
+        study=study,
+        title=", ".join(folder.resolve().name for folder in study.folders),
+        chapters=chapters,
+        left_out=sorted(left_out, key=lambda job: job.status != "failed"),
+        versions=_versions(study.jobs),
+    )
+    return page.encode(errors="backslashreplace")
+
+
+def _reading(section: Section) -> list[str]:
+    """What the solutions are, and which of their figures are exact."""
+    return list(
+        dict.fromkeys(
+            f"Solution: {proper_name(facts['solver'])}. Payoffs: {facts['payoff_kind']}. "
+            f"Regret: {(facts['regret_kind'] or 'not computed').replace('_', ' ')}."
+            for job in section.jobs
+            if (facts := job.facts)
+        )
+    )
+
+
+def _settings(section: Section) -> list[tuple[str, str]]:
+    """Every value of every setting. One that follows from a choice is given by choice."""
+    keys = sorted({key for job in section.jobs for key in job.settings})
+    owners = {key: owner(key, keys) for key in keys}
+    seen: dict[str, dict[Value, set[Value]]] = {key: defaultdict(set) for key in keys}
+    for job in section.jobs:
+        for key, value in job.settings.items():
+            seen[key][job.settings.get(owners[key], "")].add(plain(value))
+    rows = []
+    for key, by_choice in seen.items():
+        lists = {choice: _listed(values) for choice, values in by_choice.items()}
+        choices = set().union(*seen[owners[key]].values()) if owners[key] else {""}
+        if len(set(lists.values())) == 1 and choices == lists.keys():
+            rows.append((key, lists.popitem()[1]))
+        else:
+            rows += [(f"{key} ({choice})", values) for choice, values in lists.items()]
+    return rows
+
+
+def _listed(values: Iterable[Value]) -> str:
+    return ", ".join(map(str, sorted(values, key=rank)))
+
+
+def _versions(jobs: Sequence[Job]) -> dict[str, str]:
+    """With the number of runs of each, where a study was run on several."""
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for job in jobs:
+        for package, version in job.manifest.get("versions", {}).items():
+            counts[package][version] += 1
+    return {
+        package: ", ".join(
+            f"{each} ({n} runs)" if len(seen) > 1 else each for each, n in seen.items()
+        )
+        for package, seen in counts.items()
+    }

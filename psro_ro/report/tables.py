@@ -1,0 +1,197 @@
+"""A game's tables, as the page shows them and as CSV and LaTeX."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from psro_ro.report.captions import heading
+from psro_ro.report.grouping import Method, Section, proper_name
+from psro_ro.report.jobs import STATUSES
+from psro_ro.report.study import Mean, concept_of, difference_of, mean_of, metrics_of
+
+_PARTS = {
+    "welfare": "Social welfare (SW) in the final empirical game, by solution concept",
+    "solution": "The solution that each run ends with, and its regret in the full game",
+    "settled": "The solution after settling with own-payoff responses, beside the steered one",
+}
+_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    "`": r"\texttt{\char18}",
+    # These would be read as arguments of the line break before them.
+    "[": "{[}",
+    "*": "{*}",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    caption: str
+    headings: list[str]
+    rows: list[list[str | int | Mean | None]]
+    scale: float = 1.0
+    """The size of the game's payoffs, which sets the number of decimals."""
+
+    def cells(self) -> list[list[str]]:
+        return [[self._shown(cell) for cell in row] for row in self.rows]
+
+    def csv(self) -> bytes:
+        """Each mean is followed by half of its interval."""
+        columns: dict[str, list[Any]] = {}
+        for name, cells in zip(self.headings, zip(*self.rows, strict=True), strict=True):
+            columns[name] = [cell.mean if isinstance(cell, Mean) else cell for cell in cells]
+            if any(isinstance(cell, Mean) for cell in cells):
+                columns[f"{name} ci95"] = [getattr(cell, "ci95", None) for cell in cells]
+        return as_csv(pd.DataFrame(columns), "%.6g")
+
+    def latex(self) -> bytes:
+        """A `tabular` for the booktabs package."""
+        head = " & ".join(map(_latex_heading, self.headings))
+        body = [
+            " & ".join(
+                _latex_mean(shown) if isinstance(cell, Mean) else _latex_text(shown)
+                for cell, shown in zip(row, texts, strict=True)
+            )
+            for row, texts in zip(self.rows, self.cells(), strict=True)
+        ]
+        lines = [
+            f"% {self.caption}",
+            r"% Needs \usepackage{booktabs}.",
+            rf"\begin{{tabular}}{{l{'r' * (len(self.headings) - 1)}}}",
+            r"\toprule",
+            rf"{head} \\",
+            r"\midrule",
+            *(rf"{row} \\" for row in body),
+            r"\bottomrule",
+            r"\end{tabular}",
+        ]
+        return "".join(f"{line}\n" for line in lines).encode()
+
+    def _shown(self, cell: str | int | Mean | None) -> str:
+        if not isinstance(cell, Mean):
+            return "" if cell is None else str(cell)
+        return " ± ".join(self._number(value) for value in cell[1:] if not math.isnan(value))
+
+    def _number(self, value: float) -> str:
+        """To four digits of the payoffs. Only rounding noise is ever shown as zero."""
+        decimals = max(0, 3 - math.floor(math.log10(self.scale)))
+        if round(value, decimals) == 0 and abs(value) > 1e-8 * self.scale:
+            return f"{value:.0e}".replace("e-0", "e-")
+        return f"{value:z.{decimals}f}"
+
+
+def section_tables(section: Section) -> Iterator[Table]:
+    methods = [method for method in section.methods if method.finished]
+    metrics = metrics_of(methods)
+    for part, caption in _PARTS.items():
+        shown = [metric for metric in metrics if metric.startswith(f"{part}/")]
+        if part == "settled" and shown:
+            beside = ["solution/welfare", "settled/welfare", "solution/regret", "settled/regret"]
+            shown = [*beside, "settled/payoff_gap", "settled/iterations"]
+        for suffix, words, statistic in (
+            ("", "mean ± 95% interval over seeds", mean_of),
+            ("-difference", "paired difference from ro=original ± 95% interval", difference_of),
+        ):
+            headings, rows = _means(section, methods, part, shown, statistic)
+            if rows:
+                yield Table(part + suffix, f"{caption}: {words}.", headings, rows, section.scale)
+    yield _statuses(section)
+
+
+def _means(
+    section: Section,
+    methods: Sequence[Method],
+    part: str,
+    metrics: Sequence[str],
+    statistic: Callable[[Method, str], Mean | None],
+) -> tuple[list[str], list[list[Any]]]:
+    own = [metric for metric in metrics if metric.startswith(part)]
+    methods = [each for each in methods if any(statistic(each, metric) for metric in own)]
+    means = [[statistic(method, metric) for method in methods] for metric in metrics]
+    columns: list[tuple[str, list[Any]]] = [
+        ("Method", [method.name for method in methods]),
+        ("Seeds", [_seeds(row) for row in zip(*means, strict=True)]),
+    ]
+    if part != "welfare" and len({concept_of(method) for method in methods}) > 1:
+        columns.append(("Concept", [proper_name(concept_of(method)) for method in methods]))
+    columns += [
+        (heading(metric, methods, section.players), column)
+        for metric, column in zip(metrics, means, strict=True)
+        if any(column)
+    ]
+    if part == "settled" and statistic is mean_of:
+        proved = [sum(job.facts["settled_is_equilibrium"] for job in m.finished) for m in methods]
+        columns.append(("Proved equilibria", proved))
+    rows = zip(*(cells for _, cells in columns), strict=True)
+    return [name for name, _ in columns], [list(row) for row in rows]
+
+
+def _seeds(means: Sequence[Mean | None]) -> int | str:
+    counts = [mean.n for mean in means if mean]
+    return counts[0] if len(set(counts)) == 1 else f"{min(counts)} to {max(counts)}"
+
+
+def _statuses(section: Section) -> Table:
+    seeds = len({job.settings["seed"] for job in section.jobs})
+    counts = [
+        Counter(job.status for job in method.jobs) + Counter(missing=seeds - len(method.jobs))
+        for method in section.methods
+    ]
+    seen = [status for status in (*STATUSES, "missing") if any(each[status] for each in counts)]
+    return Table(
+        "status",
+        "How the runs ended. A seed is missing if only other methods have started it.",
+        ["Method", *map(str.capitalize, seen)],
+        [
+            [method.name, *(each[status] for status in seen)]
+            for method, each in zip(section.methods, counts, strict=True)
+        ],
+    )
+
+
+def as_csv(table: pd.DataFrame, float_format: str | None = None) -> bytes:
+    words = table.select_dtypes(exclude=["number", "bool"])
+    safe = table.assign(**{str(name): words[name].map(_not_a_formula) for name in words})
+    return safe.to_csv(index=False, float_format=float_format, lineterminator="\n").encode()
+
+
+def _not_a_formula(cell: Any) -> Any:
+    """A spreadsheet would evaluate text that starts with one of these."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@")) else cell
+
+
+def _latex_heading(words: str) -> str:
+    """A long one takes two lines, so that the table fits a page."""
+    gaps = [gap.start() for gap in re.finditer(" ", words)]
+    if len(words) <= 12 or not gaps:
+        return _latex_text(words)
+    cut = min(gaps, key=lambda gap: abs(gap - len(words) / 2))
+    lines = r"\\".join(map(_latex_text, (words[:cut], words[cut + 1 :])))
+    return rf"\begin{{tabular}}[b]{{@{{}}r@{{}}}}{lines}\end{{tabular}}"
+
+
+def _latex_mean(shown: str) -> str:
+    powers = re.sub(r"e(-\d+)", r"{\\times}10^{\1}", shown)
+    return "$" + powers.replace("±", r"\pm") + "$"
+
+
+def _latex_text(words: str) -> str:
+    return re.sub(r"-(?=-)", "-{}", "".join(map(_latex_character, words)))
+
+
+def _latex_character(character: str) -> str:
+    if character.isascii() or ("À" <= character <= "ÿ" and character not in "ÐÞðþ"):
+        return _LATEX.get(character, character)
+    # pdfLaTeX stops at a character that it does not know; XeLaTeX and LuaLaTeX set it.
+    return rf"{{\ifdefined\Umathchar {character}\else(U+{ord(character):04X})\fi}}"
