@@ -16,6 +16,7 @@ from psro_ro.settings import Positive, Probability, settings
 
 FINAL_TEMPERATURE = 0.05
 """As a share of the first."""
+MAX_REPLAY_BYTES = 2**28
 
 
 @settings
@@ -26,7 +27,7 @@ class DQN(Learner):
     """
 
     replay: Rows = 8192
-    """How many of the latest decisions are kept to learn from."""
+    """How many of the latest decisions are kept to learn from, up to 256 MiB of them."""
     reuse: Positive = 1.0
     """How often a decision is drawn from the replay buffer, on average."""
     temperature: Positive = 0.1
@@ -85,6 +86,8 @@ class _ReplayBuffer:
 
     def add(self, *columns: NDArray[Any]) -> None:
         if not self._columns:
+            row_bytes = sum(column[0].nbytes for column in columns)
+            self._capacity = max(1, min(self._capacity, MAX_REPLAY_BYTES // row_bytes))
             self._columns = [np.empty((self._capacity, *c.shape[1:]), c.dtype) for c in columns]
         count = min(len(columns[0]), self._capacity)
         slots = (self._added + np.arange(count)) % self._capacity

@@ -4,6 +4,7 @@ Repeat the command to continue after an interruption. A larger --size extends th
 """
 
 import argparse
+import shlex
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -38,7 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 130
     table = options.folder / "table.npz"
     print(f"Saved {table}. To run the study on it:")
-    print(f"python -m psro_ro experiment=attack_graph_study game.path={table}")
+    print(f"python -m psro_ro experiment=attack_graph_study {shlex.quote(f'game.path={table}')}")
     return 0
 
 

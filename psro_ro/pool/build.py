@@ -20,7 +20,7 @@ from psro_ro.games.attack_graph.policy import UNIFORM, Policy
 from psro_ro.oracles.base import Request
 from psro_ro.pool.lessons import draw_lesson
 from psro_ro.randomness import draw_seed, generator
-from psro_ro.settings import Count, PositiveCount, settings
+from psro_ro.settings import Count, PositiveCount, checked, settings
 from psro_ro.threads import parallel_map, serial_blas
 
 PLAYERS = range(2)
@@ -41,8 +41,9 @@ class Pool:
     oracle: Literal["dqn", "ppo"] = "dqn"
     seed: Count = 0
 
+    @checked
     def build(
-        self, folder: Path, size: int, report: Callable[[str], None] = lambda line: None
+        self, folder: Path, size: PositiveCount, report: Callable[[str], None] = lambda line: None
     ) -> EmpiricalGame[Policy]:
         """Complete the rounds in `folder`, and write `table.npz` and `stderr.npz` there."""
         pool, names = EmpiricalGame.empty(self.game), []
@@ -103,7 +104,7 @@ class Pool:
             lock.release()
 
     def _behaviour(self, policy: Policy) -> tuple[int, bytes]:
-        """Its payoffs against the uniform heuristic, which are equal only if it plays alike."""
+        """Its payoffs against the uniform heuristic, which are equal for policies that play alike."""
         block = [
             [policy if p == policy.player else self.game.heuristics[p][UNIFORM]] for p in PLAYERS
         ]

@@ -116,7 +116,7 @@ def heuristics():
 
     header = ["Graph", "Player", "Best heuristic", "Its payoff", *LEARNERS]
     rows = (row(1 + seed, player) for player in range(2) for seed in SEEDS)
-    print_table("Against an even mixture of the other's heuristics (stderr about 1)", header, rows)
+    print_table("Against an even mixture of the other's heuristics", header, rows)
 
 
 def simulator():
