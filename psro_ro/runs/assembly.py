@@ -12,7 +12,6 @@ from psro_ro.evaluation import Evaluate
 from psro_ro.games.base import Game
 from psro_ro.objectives import Objective
 from psro_ro.oracles.base import Oracle
-from psro_ro.plugins import blame
 from psro_ro.psro import Run
 from psro_ro.runs.config import GROUPS, Config
 from psro_ro.runs.parts import bound, build, call, unknown
@@ -75,18 +74,8 @@ def assemble(config: Config, first_iterations: int | None = None) -> Run[Any]:
     }
     shared = _objective("ro", tree["ro"])
     game = _game(json.dumps(tree["game"]))
-    for key, solver in solvers.items():
-        _check_players(key, solver, game.players)
     parts |= {"game": game, "objectives": _objectives(tree, shared, game.players)}
     return call("", Run, parts | {key: tree[key] for key in _PLAIN_KEYS})
-
-
-def _check_players(key: str, solver: Solver, players: int) -> None:
-    try:
-        with blame(solver):
-            solver.check(players)
-    except InputError as error:
-        raise InputError(f"{key}: {error}") from None
 
 
 @lru_cache(maxsize=1)

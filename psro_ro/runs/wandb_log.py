@@ -17,7 +17,6 @@ log = logging.getLogger(__name__)
 
 _PRIVATE: dict[str, Any] = {
     "x_disable_stats": True,
-    "x_stats_coreweave_metadata_base_url": "",
     "x_disable_meta": True,
     "x_disable_machine_info": True,
     "x_save_requirements": False,
@@ -150,7 +149,7 @@ class WandbLog:
         try:
             yield
         except Exception as error:
-            reason = str(error).partition("\n")[0]
+            reason = " ".join(str(error).split())[:200]
             log.warning("wandb failed (%s); the run folder has every result.", reason)
 
 
