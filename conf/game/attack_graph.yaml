@@ -1,6 +1,6 @@
 # A defender against an attacker on a random graph or a JSON file, with learned responses
 defaults:
-  - override /oracle: dqn # no exact responses exist
+  - override /oracle@_global_.oracle: dqn # no exact responses exist
 
 _target_: psro_ro.games.attack_graph_game
 path: null # a graph in the field's JSON format, in place of a random one

@@ -104,7 +104,7 @@ class Pool:
             lock.release()
 
     def _behaviour(self, policy: Policy) -> tuple[int, bytes]:
-        """Its payoffs against the uniform heuristic, which are equal for policies that play alike."""
+        """Its payoffs against the uniform heuristic: equal for policies that play alike."""
         block = [
             [policy if p == policy.player else self.game.heuristics[p][UNIFORM]] for p in PLAYERS
         ]
