@@ -13,7 +13,7 @@ from psro_ro.arrays import Floats, Ints, Joint, PayoffTensor
 from psro_ro.compiled import kernel
 from psro_ro.errors import LimitError
 from psro_ro.solvers.dominance import undominated
-from psro_ro.solvers.gaps import coarse_gains, own_first
+from psro_ro.solvers.gaps import coarse_gains, own_first, own_rows
 
 ACCEPTABLE = 9e-9
 """The `gap` that a method's answer may have, in a normalised game."""
@@ -47,7 +47,7 @@ class Deviations:
         self.game, self.coarse = game, coarse
         self.shape = game.shape[1:]
         self._flat = game.reshape(len(game), -1)
-        self._payoffs = [own_first(own, player) for player, own in enumerate(game)]
+        self._payoffs = [own_rows(own, player) for player, own in enumerate(game)]
         self._transposed = [] if coarse else [own.T.copy() for own in self._payoffs]
         self._sizes = np.array(self.shape)
         self._offsets = np.cumsum([0, *(n if coarse else n * n for n in self.shape)])
@@ -82,7 +82,7 @@ class Deviations:
             if self.coarse:
                 gains = coarse_gains(payoffs, own_first(joint, player))
             else:
-                gains = _swap_gains(self._transposed[player], own_first(joint, player))
+                gains = _swap_gains(self._transposed[player], own_rows(joint, player))
                 # Obeying is no deviation: its row stays 0 whatever epsilon is.
                 gains.flat[:: len(gains) + 1] = allowance
             parts.append(gains.ravel())

@@ -9,7 +9,7 @@ import numpy as np
 
 from psro_ro.arrays import Floats, Ints, PayoffTensor
 from psro_ro.compiled import kernel
-from psro_ro.solvers.gaps import own_first
+from psro_ro.solvers.gaps import own_rows
 
 NO_LOSS = -1e-14
 GAIN = 1e-8
@@ -19,7 +19,7 @@ def undominated(game: PayoffTensor) -> Ints:
     """The ascending flat indices of the profiles that remain in a normalised game."""
     alive = np.ones(game[0].size)
     profiles = np.arange(len(alive)).reshape(game.shape[1:])
-    players = [(own_first(own, p), own_first(profiles, p)) for p, own in enumerate(game)]
+    players = [(own_rows(own, p), own_rows(profiles, p)) for p, own in enumerate(game)]
     while sum(_eliminate(payoffs, indices, alive) for payoffs, indices in players):
         pass
     return np.flatnonzero(alive)

@@ -14,7 +14,12 @@ Cell = TypeVar("Cell", bound=np.generic)
 
 def own_first(cells: NDArray[Cell], player: int) -> NDArray[Cell]:
     """`[s1, ..., sn]` as a matrix `[own strategy, the others' profile]`."""
-    return np.ascontiguousarray(cells.swapaxes(0, player)).reshape(cells.shape[player], -1)
+    return cells.swapaxes(0, player).reshape(cells.shape[player], -1)
+
+
+def own_rows(cells: NDArray[Cell], player: int) -> NDArray[Cell]:
+    """As `own_first`, in the one memory layout that kernels are compiled for."""
+    return np.ascontiguousarray(own_first(cells, player))
 
 
 def coarse_gains(payoffs: Floats, joint: Floats) -> Floats:

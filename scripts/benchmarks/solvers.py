@@ -1,7 +1,6 @@
 """The meta-solvers beside their peers, on one thread: `python -m scripts.benchmarks.solvers`."""
 
 import itertools
-import time
 import warnings
 
 import cvxpy as cp
@@ -13,28 +12,20 @@ from scipy.optimize import linprog
 from threadpoolctl import threadpool_limits
 
 from psro_ro import solvers
+from scripts.benchmarks.common import print_table, run_sections, timed
 from tests.solvers import families
 from tests.solvers.reference import gains
 
 GAMES = 20
-PEER_PIVOTS = 20_000
-"""Both peers can cycle. A path that is cut off here counts as wrong, at the time that it took."""
+PEER_PIVOTS = 2_000
+"""Nashpy often overflows and then never ends, so its paths are cut off here, and count as wrong.
+QuantEcon, whose pivots are far quicker, gets ten times as many."""
+BLOCK = 5
+"""Quick calls are timed so many times in a row."""
 
 
-def timed(function, *arguments, repeats=1):
-    """The answer, and the least CPU seconds that it took."""
-    seconds = []
-    for _ in range(repeats):
-        start = time.process_time()
-        answer = function(*arguments)
-        seconds.append(time.process_time() - start)
-    return answer, min(seconds)
-
-
-def table(title, header, rows):
-    print(f"\n## {title}\n")
-    for cells in itertools.chain([header, ["---"] * len(header)], rows):
-        print("|", " | ".join(map(str, cells)), "|", flush=True)
+def mean_seconds(function, game):
+    return np.mean([timed(function, game)[1] for _ in range(BLOCK)])
 
 
 def clarabel_gini(matrix, welfare):
@@ -56,7 +47,7 @@ def correlated_rows():
             (solvers.MGCCE(), "cvxpy, Clarabel", clarabel_gini, lambda x: x @ x, "50x"),
             (solvers.MWCCE(), "dense HiGHS", highs_welfare, welfare.dot, "10x"),
         ):
-            ours, seconds = timed(solver, game, repeats=3)
+            ours, seconds = solver(game), mean_seconds(solver, game)
             theirs, peer_seconds = timed(peer, matrix, welfare)
             yield (
                 f"{type(solver).__name__}, {label(sizes)}",
@@ -72,7 +63,7 @@ def correlated_rows():
 def quantecon_nash(game):
     players = [game_theory.Player(game[0]), game_theory.Player(game[1].T)]
     return np.outer(
-        *game_theory.lemke_howson(game_theory.NormalFormGame(players), max_iter=PEER_PIVOTS)
+        *game_theory.lemke_howson(game_theory.NormalFormGame(players), max_iter=10 * PEER_PIVOTS)
     )
 
 
@@ -82,7 +73,7 @@ def nashpy_nash(game):
     pivot = tableau.pivot_and_drop_label
 
     def counted(self, column):
-        if next(pivots) > PEER_PIVOTS / 10:
+        if next(pivots) > PEER_PIVOTS:
             raise TimeoutError
         return pivot(self, column)
 
@@ -102,26 +93,28 @@ def is_wrong(game, joint):
 
 
 def nash_rows():
-    methods = (solvers.Nash(), quantecon_nash, nashpy_nash)
-    for method in methods:
-        method(next(families.games(families.generic, [(4, 4)])))
+    ours = solvers.Nash()
     for family in (
         families.generic,
         families.few_values,
         families.repeated,
         families.nearly_repeated,
     ):
-        seconds, wrong = np.zeros(3), np.zeros(3, dtype=int)
+        seconds, wrong = [], []
         for game in families.games(family, [(100, 100)], each=GAMES):
-            for index, method in enumerate(methods):
-                joint, taken = timed(method, game)
-                seconds[index] += taken / GAMES
-                wrong[index] += is_wrong(game, joint)
+            joint, taken = timed(nashpy_nash, game)
+            wrong.append(
+                [is_wrong(game, each) for each in (ours(game), quantecon_nash(game), joint)]
+            )
+            seconds.append([mean_seconds(ours, game), mean_seconds(quantecon_nash, game), taken])
+        seconds, wrong = np.array(seconds), np.array(wrong)
+        means, ended = seconds.mean(axis=0), seconds[~wrong[:, 2]].sum(axis=0)
         yield (
             family.__name__.replace("_", " "),
-            *(f"{1e3 * mean:.2f} ({count})" for mean, count in zip(seconds, wrong, strict=True)),
-            f"{seconds[1] / seconds[0]:.1f}x",
-            f"{seconds[2] / seconds[0]:.0f}x",
+            *(f"{1e3 * mean:.2f} ({n})" for mean, n in zip(means, wrong.sum(axis=0), strict=True)),
+            f"{means[1] / means[0]:.1f}x",
+            f"{means[2] / means[0]:.0f}x",
+            f"{ended[2] / ended[0]:.0f}x",
         )
 
 
@@ -138,35 +131,37 @@ def label(sizes):
     return "x".join(map(str, sizes))
 
 
+def nash():
+    ratios = ["Over QuantEcon (target 0.5x)", "Over Nashpy (20x)", "Where Nashpy is right"]
+    print_table(
+        f"Nash on {GAMES} games of 100x100: mean milliseconds (wrong or cut off)",
+        ["Payoffs", "Ours", "QuantEcon", "Nashpy", *ratios],
+        nash_rows(),
+    )
+
+
+def correlated():
+    print_table(
+        "Coarse correlated equilibria of uniform random games: seconds",
+        ["Work", "Peer", "Ours", "Theirs", "Ratio", "Target", "Objectives differ by"],
+        correlated_rows(),
+    )
+
+
+def growth():
+    shapes = [(25, 25), (14, 14, 14), (50, 50)]
+    cases = list(itertools.product([families.generic, families.low_rank], shapes))
+    print_table(
+        "One solve with its check and no warm start: median milliseconds",
+        ["Solver", *(f"{each.__name__.replace('_', ' ')} {label(n)}" for each, n in cases)],
+        growth_rows(cases),
+    )
+
+
 def main():
     warnings.simplefilter("ignore", RuntimeWarning)
-    cases = [
-        *itertools.product([families.generic], [(25, 25), (14, 14, 14), (50, 50)]),
-        *itertools.product([families.low_rank], [(25, 25), (14, 14, 14), (50, 50)]),
-    ]
     with threadpool_limits(1):
-        table(
-            f"Nash on {GAMES} games of 100x100: mean milliseconds (wrong answers)",
-            [
-                "Payoffs",
-                "Ours",
-                "QuantEcon",
-                "Nashpy",
-                "Over QuantEcon (0.5x)",
-                "Over Nashpy (20x)",
-            ],
-            nash_rows(),
-        )
-        table(
-            "Coarse correlated equilibria of uniform random games: seconds",
-            ["Work", "Peer", "Ours", "Theirs", "Ratio", "Target", "Objectives differ by"],
-            correlated_rows(),
-        )
-        table(
-            "One solve with its check and no warm start: median milliseconds",
-            ["Solver", *(f"{each.__name__.replace('_', ' ')} {label(n)}" for each, n in cases)],
-            growth_rows(cases),
-        )
+        run_sections(__doc__, [nash, correlated, growth])
 
 
 if __name__ == "__main__":
