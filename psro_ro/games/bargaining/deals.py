@@ -11,8 +11,9 @@ import numpy as np
 
 from psro_ro.arrays import Floats, Ints
 from psro_ro.errors import LimitError
+from psro_ro.games.bargaining.automaton import MAX_NODES, OFFER_BITS
 
-MAX_OFFERS = 4096
+MAX_OFFERS = 2**OFFER_BITS
 MAX_DEALS = 10**7
 MAX_MOVES = 10**8
 """Private types times rounds times offers: the size of a strategy that reacts to every offer."""
@@ -94,6 +95,8 @@ def make_deals(
     owners = [_distinct_rows(np.column_stack([pool_of, instances[:, 1 + p]])) for p in range(2)]
     most_types = max(len(owners[p][0]) * len(disagreement[p]) for p in range(2))
     check_size("moves in a strategy", most_types * horizon * offer_counts.max(), MAX_MOVES)
+    fullest = max(np.bincount(owners[p][0][:, 0]).max() * len(disagreement[p]) for p in range(2))
+    check_size("types times rounds in a pool", fullest * (horizon + 1), MAX_NODES)
 
     shares = np.zeros((len(pools), int(offer_counts.max()), pools.shape[1]), dtype=np.int64)
     for pool, own in zip(pools, shares, strict=True):

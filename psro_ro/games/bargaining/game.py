@@ -67,6 +67,8 @@ class BargainingGame(Game[BargainingStrategy]):
         self, init: Init, rng: np.random.Generator
     ) -> list[list[BargainingStrategy]]:
         if init == "menus":
+            if self.why_not_exact():
+                raise InputError("init: this game is too large to search for menus")
             return [[strategy] for strategy in menu_profile(self.deals, rng)]
         if init not in ("default", "random"):
             raise InputError("init: bargaining takes random, which is its default, or menus")

@@ -27,11 +27,11 @@ from psro_ro.games.bargaining.strategy import BargainingStrategy
 from psro_ro.games.base import Others, Rules
 from psro_ro.threads import parallel_map
 
-MAX_EFFORT = 2 * 10**9
-"""Belief elements visited in one pool for one response: a minute or two."""
+MAX_EFFORT = 2 * 10**8
+"""Belief elements visited in one pool for one response: about ten seconds."""
 
-MAX_WORK = 2 * 10**9
-"""Pairs of types times offers times rounds squared; the default game has 80 million."""
+MAX_WORK = 10**9
+"""Pairs of types times offers times rounds; the default game has 8 million."""
 
 MAX_LEVELS = 1000
 """Different sums that a player's share can be worth."""
@@ -69,12 +69,12 @@ class Responder:
     def _work(self) -> Floats:
         """`[pool]`."""
         first, second = (np.diff(types.starts).astype(float) for types in self.deals.types)
-        return np.asarray(first * second * self.deals.offer_counts * self.deals.horizon**2)
+        return np.asarray(first * second * self.deals.offer_counts * self.deals.horizon)
 
     def why_too_large(self) -> str | None:
         if self._work.sum() > MAX_WORK:
             size = f"{self._work.sum():.1e}, past {MAX_WORK:.0e}"
-            return TOO_LARGE.format(f"type pairs x offers x horizon squared is {size}")
+            return TOO_LARGE.format(f"type pairs x offers x horizon is {size}")
         if (count := max(len(levels.amounts) for levels in self._levels)) > MAX_LEVELS:
             return TOO_LARGE.format(f"shares have {count:,} different values, past {MAX_LEVELS:,}")
         return None
