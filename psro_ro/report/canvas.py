@@ -84,7 +84,9 @@ def add_legend(figure: Figure, handles: Sequence[Line2D], beside: bool = False) 
     entry_width = 0.55 + 0.065 * longest
     entry_heights = [0.05 + 0.12 * (1 + label.count("\n")) for label in labels]
     if beside:
-        figure.set_size_inches(width + entry_width, max(height, sum(entry_heights) + 0.2))
+        figure.set_size_inches(
+            min(WIDTH, width + entry_width), max(height, sum(entry_heights) + 0.2)
+        )
         figure.legend(handles, labels, loc="outside right upper")
         return
     rows = math.ceil(len(labels) / max(1, int(width / entry_width)))

@@ -20,7 +20,7 @@ def heading(metric: str, methods: Sequence[Method], players: Sequence[str]) -> s
     elif name == "regret" and len(concepts) == 1:
         words = _REGRET.get(concepts.pop(), "regret")
     elif (player := name.removeprefix("payoff_")).isdigit():
-        words = f"payoff of {players[int(player)] or f'player {player}'}"
+        words = f"payoff of {players[int(player)]}"
     else:
         words = _WORDS.get(name, name)
     words = f"Settled {words}" if part == "settled" else words[0].upper() + words[1:]

@@ -13,9 +13,9 @@ Choices: TypeAlias = dict[str, Value]
 """Flat settings, with lists and the like as text."""
 
 _ORIGINAL = "psro_ro.objectives.original"
-_UNUSED = "(unused)"
+_STEERING = ("ro", "alpha", "anneal")
 _FIRST = (
-    *("original", "npro", "swro", "sero", "moro", "none", "exact"),
+    *("original", "npro", "swro", "sero", "moro", "auto", "default", "none", "exact"),
     *("nash", "rrd", "uniform", "mwcce", "mgcce"),
 )
 _ACRONYMS = (
@@ -65,7 +65,8 @@ class Section:
 
     @property
     def players(self) -> list[str]:
-        return [text(name) for name in self.methods[0].jobs[0].manifest["players"]]
+        names = self.methods[0].jobs[0].manifest["players"]
+        return distinct(text(name) or f"player {index}" for index, name in enumerate(names))
 
     @property
     def first_best(self) -> float | None:
@@ -146,9 +147,9 @@ def _method_choices(job: Job) -> Choices:
 
 def _with_original(choices: Choices) -> Choices:
     """Own payoff has no use for alpha, so one baseline serves every alpha and schedule."""
-    unused = ("ro", "player_ro", "alpha", "anneal")
+    unused = (*_STEERING, "player_ro")
     kept = {key: value for key, value in choices.items() if _head(key) not in unused}
-    return kept | {"ro": "original", "alpha": _UNUSED, "anneal": _UNUSED}
+    return kept | {"ro": "original"}
 
 
 def _telling(everyone: Sequence[Choices], always: Sequence[str]) -> list[Choices]:
@@ -158,14 +159,15 @@ def _telling(everyone: Sequence[Choices], always: Sequence[str]) -> list[Choices
     seen: dict[tuple[str, Value | None], set[Value | None]] = defaultdict(set)
     for choices in everyone:
         for key in keys:
-            if choices.get(key) != _UNUSED:
+            # That the original objective has no steering settings does not make them vary.
+            if "alpha" in choices or _head(key) not in _STEERING:
                 seen[key, choices.get(owners[key])].add(choices.get(key))
     return [
         {key: choices[key] for key in always}
         | {
             key: value
             for key, value in sorted(choices.items())
-            if value != _UNUSED and len(seen[key, choices.get(owners[key])]) > 1
+            if len(seen[key, choices.get(owners[key])]) > 1
         }
         for choices in everyone
     ]

@@ -69,7 +69,8 @@ def _walk(top: Path, commands: list[str]) -> Iterator[Job]:
             children.clear()
             yield _read(folder)
         elif layout.SWEEP_MANIFEST in files:
-            commands += (layout.read_document(folder / layout.SWEEP_MANIFEST) or {})["commands"]
+            sweep = layout.read_document(folder / layout.SWEEP_MANIFEST) or {}
+            commands += sweep.get("commands", [])
         elif _JOB_NAME.fullmatch(folder.name) and (folder.parent / layout.SWEEP_MANIFEST).exists():
             yield Job(folder, "not started")
 

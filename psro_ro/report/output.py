@@ -13,8 +13,6 @@ MANIFEST = "report.json"
 
 def written_before(folder: Path) -> dict[str, list[str]]:
     """The digests of what earlier reports wrote. A folder of other things is refused."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder}: is not a folder; give --out an empty or new one")
     layout.refuse_foreign(folder, MANIFEST, "--out")
     digests = (layout.read_document(folder / MANIFEST) or {"files": {}}).get("files")
     if not isinstance(digests, dict):
