@@ -4,7 +4,7 @@ A row is a deviation: (player, d) for a CCE, and (player, recommendation r, d) f
 a profile that an answer may use. An entry is the deviator's gain at that profile.
 """
 
-from itertools import pairwise
+from itertools import combinations_with_replacement, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,8 @@ from psro_ro.solvers.gaps import coarse_gains, own_first, own_rows
 ACCEPTABLE = 9e-9
 """The `gap` that a method's answer may have, in a normalised game."""
 ALIKE = 3
+SPARSE = 8
+"""A part of a CCE's matrix with more entries than this for each profile is never written out."""
 MAX_ROWS = 20_000_000
 BLOCK = 200_000
 """The most entries of the matrix that are held at once while summing over profiles."""
@@ -158,6 +160,8 @@ class Deviations:
     def gram(self, rows: Ints, weights: Floats, epsilon: float = 0.0) -> Floats:
         """`[row, row]`: E diag(weights) E', where E is the matrix of `excess` at `rows`."""
         gram, support = np.zeros((len(rows), len(rows))), np.flatnonzero(weights)
+        if self.coarse and len(support) * len(rows) > max(SPARSE * self.profiles, BLOCK // 8):
+            return self._coarse_gram(rows, self.joint(weights), epsilon)
         width = BLOCK // max(len(rows) // (1 if self.coarse else min(self.shape)), 1) + 1
         for first in range(0, len(support), width):
             profiles = support[first : first + width]
@@ -173,6 +177,30 @@ class Deviations:
         if epsilon and not self.coarse:
             gains = self.excess(weights, epsilon / 2)[rows]
             gram -= epsilon * np.add.outer(gains, gains)
+        return gram
+
+    def _coarse_gram(self, rows: Ints, joint: Joint, epsilon: float) -> Floats:
+        """`gram` by matrix products, as what a deviation pays depends on the others alone."""
+        players, _, played = self.describe(rows)
+        own = [np.flatnonzero(players == p) for p in range(len(self.game))]
+        deviating = [np.take(self.game[p], played[k], axis=p) for p, k in enumerate(own)]
+        by_row = [self._payoffs[p][played[k]] for p, k in enumerate(own)]
+        obeying = self.game + epsilon
+        weighted = obeying * joint
+        gram = np.empty((len(rows), len(rows)))
+        for p, q in combinations_with_replacement(range(len(own)), 2):
+            if p == q:
+                block = by_row[p] * own_first(joint, p).sum(axis=0) @ by_row[p].T
+            else:
+                left, middle, right = (
+                    np.moveaxis(cells, (p, q), (-2, -1))
+                    for cells in (deviating[p], joint, deviating[q])
+                )
+                block = (left @ middle.mT @ right).sum(axis=tuple(range(joint.ndim - 2)))
+            block -= (by_row[p] @ own_first(weighted[q], p).sum(axis=0))[:, None]
+            block -= by_row[q] @ own_first(weighted[p], q).sum(axis=0)
+            block += np.vdot(weighted[p], obeying[q])
+            gram[np.ix_(own[p], own[q])], gram[np.ix_(own[q], own[p])] = block, block.T
         return gram
 
 

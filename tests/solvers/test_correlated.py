@@ -218,3 +218,13 @@ def test_a_large_game_needs_far_less_memory_than_its_constraint_matrix(large):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 150 * game[0].nbytes / 4
+
+
+@pytest.mark.parametrize("sizes", [(4, 5), (30, 35), (12, 10, 11)])
+def test_the_gram_matrix_equals_that_of_the_dense_constraints(sizes, concept):
+    rng = np.random.default_rng(0)
+    game = families.generic(rng, sizes)
+    operator = deviations.Deviations(game, coarse=concept == "cce", relaxed=True)
+    matrix, weights = gains(game, concept)[1:] - 0.1, rng.random(game[0].size)
+    gram = operator.gram(operator.every_row()[1:], weights, epsilon=0.1)
+    np.testing.assert_allclose(gram, matrix * weights @ matrix.T, atol=1e-9)
