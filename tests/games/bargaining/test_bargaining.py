@@ -194,7 +194,7 @@ def test_results_do_not_depend_on_the_number_of_threads():
 
 def test_a_game_too_large_for_exact_responses_names_the_learner(monkeypatch):
     with pytest.raises(InputError, match="oracle=dqn"):
-        Run(bargaining_game(total_value=30, horizon=30), oracle=Exact())
+        Run(bargaining_game(total_value=30, horizon=100), oracle=Exact())
     with pytest.raises(LimitError, match="even for oracle=dqn"):
         bargaining_game(min_units=60, max_units=60)
     monkeypatch.setattr(response, "MAX_EFFORT", 5)
