@@ -1,8 +1,10 @@
 """What the commands share: how they speak, and how they end."""
 
 import contextlib
+import importlib
 import logging
 import os
+import pkgutil
 import re
 import signal
 import sys
@@ -16,6 +18,13 @@ from psro_ro.errors import PluginError, PsroError
 INTERRUPTED = 130
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+_PLUMBING = (
+    f"{Path(__file__).parent}{os.sep}",
+    "<frozen ",
+    *(str(module.__file__) for module in (contextlib, importlib, pkgutil)),
+)
+"""The files that stand between the command and a user's code."""
 
 
 def printable(text: object) -> str:
@@ -44,8 +53,7 @@ def trace(error: BaseException) -> str:
     """The user's own traceback for a plug-in's fault, all of it for a bug, and else nothing."""
     if isinstance(error, PluginError) and error.__cause__:
         own = traceback.TracebackException.from_exception(error.__cause__)
-        ours = (f"{Path(__file__).parent}{os.sep}", "<frozen ", contextlib.__file__)
-        own.stack[:] = [frame for frame in own.stack if not frame.filename.startswith(ours)]
+        own.stack[:] = [frame for frame in own.stack if not frame.filename.startswith(_PLUMBING)]
         return printable("".join(own.format()))
     if is_interrupt(error) or isinstance(error, PsroError | MemoryError | OSError):
         return ""

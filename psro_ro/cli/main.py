@@ -1,5 +1,6 @@
 """Reading the command line, and handing over to one run or a sweep."""
 
+import logging
 import os
 import shlex
 import sys
@@ -10,6 +11,8 @@ from hydra.types import RunMode
 from psro_ro.cli.composer import Composer
 from psro_ro.cli.help import help_text
 from psro_ro.errors import InputError
+
+log = logging.getLogger(__name__)
 
 
 def main() -> int:
@@ -41,7 +44,11 @@ def main() -> int:
 def _launch(composer: Composer, overrides: list[str], multirun: bool) -> int:
     command = shlex.join(["python", "-m", "psro_ro", *sys.argv[1:]])
     master = composer.compose(overrides, RunMode.MULTIRUN)
-    if multirun or master.hydra.mode == RunMode.MULTIRUN:
+    # Hydra would run a single job right here, whatever its launcher.
+    on_cluster = "submitit_folder" in master.hydra.launcher
+    sweeps = multirun or on_cluster or master.hydra.mode == RunMode.MULTIRUN
+    _check_folder_key(overrides, sweeps)
+    if sweeps:
         from psro_ro.cli.sweep import sweep
 
         return sweep(composer, master, command)
@@ -50,3 +57,11 @@ def _launch(composer: Composer, overrides: list[str], multirun: bool) -> int:
     from psro_ro.cli.single import single
 
     return single(composer, composed, command)
+
+
+def _check_folder_key(overrides: list[str], sweeps: bool) -> None:
+    """With the wrong one of the two, a repeated command would start afresh and not say so."""
+    keys = {override.partition("=")[0] for override in overrides}
+    unused, used = ("run", "sweep") if sweeps else ("sweep", "run")
+    if f"hydra.{unused}.dir" in keys and f"hydra.{used}.dir" not in keys:
+        log.warning("hydra.%s.dir has no effect on a %s; use hydra.%s.dir.", unused, used, used)

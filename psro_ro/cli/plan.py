@@ -45,6 +45,10 @@ def expand(composer: Composer, master: DictConfig) -> list[list[str]]:
     overrides = parser.parse_overrides(preset + typed)
     jobs = 1
     for override in {each.get_key_element(): each for each in overrides}.values():
+        if override.is_interval_sweep():
+            raise InputError(
+                f"{override.input_line}: list the values, or use range(start,stop,step)"
+            )
         if override.is_discrete_sweep():
             values = zip(range(MAX_JOBS + 1), override.sweep_iterator(), strict=False)
             jobs *= sum(1 for _ in values)

@@ -20,8 +20,9 @@ from psro_ro.runs.wandb_log import sync_hint
 def single(composer: Composer, composed: DictConfig, command: str) -> int:
     with composer.plain_errors():
         config = plain_config(task_part(composed))
+        folder = Path(str(composed.hydra.run.dir))
     game = assemble(config).game  # bad settings then leave no folder behind
-    folder, console = Path(str(composed.hydra.run.dir)), plain_console()
+    console = plain_console()
     layout.refuse_foreign(folder, layout.MANIFEST, "hydra.run.dir")
     place, view = Place(folder.absolute(), command), LiveView(console, config.title())
     callbacks = Callbacks(composed)

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
+from pydantic.dataclasses import is_pydantic_dataclass, rebuild_dataclass
 from pydantic_core import ErrorDetails
 
 from psro_ro.errors import InputError, PluginError
@@ -46,6 +47,13 @@ def unknown(key: str, known: Collection[str]) -> InputError:
     nearest = difflib.get_close_matches(key.rpartition(".")[2], known, n=1)
     hint = f"did you mean {nearest[0]}?" if nearest else f"there are: {', '.join(known) or 'none'}"
     return InputError(f"{key}: no such setting; {hint}")
+
+
+def signature(target: Callable[..., Any]) -> inspect.Signature:
+    """A `@settings` class shows its own only once pydantic has built its checks."""
+    if isinstance(target, type) and is_pydantic_dataclass(target):
+        rebuild_dataclass(target)
+    return inspect.signature(target)
 
 
 def _instantiate(key: str, section: Any) -> Any:
@@ -93,7 +101,7 @@ def _locate(key: str, path: str) -> Callable[..., Any]:
 def _check_arguments(
     key: str, target: Callable[..., Any], arguments: Mapping[str, Any], complete: bool
 ) -> None:
-    parameters = inspect.signature(target).parameters.values()
+    parameters = signature(target).parameters.values()
     named = {p.name: p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
     if all(p.kind != p.VAR_KEYWORD for p in parameters):
         for name in arguments:

@@ -1,6 +1,7 @@
 """Mirroring a run in Weights & Biases. The run folder is the truth, so wandb never fails a run."""
 
 import logging
+import math
 import os
 import shlex
 import shutil
@@ -9,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple
 
+from psro_ro.iteration import Record
 from psro_ro.runs import layout
 from psro_ro.runs.config import Config
 from psro_ro.settings import Positive, settings
@@ -29,7 +31,7 @@ _PRIVATE: dict[str, Any] = {
     "silent": True,
 }
 
-UPLOAD_PATIENCE = 4
+UPLOAD_PATIENCE = 3
 """The last upload may take this many times `wandb.timeout`."""
 
 
@@ -64,11 +66,9 @@ class WandbLog:
 
     def __init__(self, options: WandbSettings, config: Config, names: Names, home: Path) -> None:
         self._run: Any = None
-        self._sent = 0
-        mode = os.environ.get("WANDB_MODE", "auto") if options.mode == "auto" else options.mode
-        if mode == "disabled":
-            return
-        details = names._asdict() | {
+        self._records: Sequence[Record] = ()
+        self._sent, self._online = 0, False
+        self._details = names._asdict() | {
             "project": options.project,
             "entity": options.entity,
             "job_type": config.choices.get("game"),
@@ -76,49 +76,32 @@ class WandbLog:
             "dir": home,
             "reinit": "create_new",
         }
-        os.environ["WANDB_ERROR_REPORTING"] = "false"
-        with self._never_fatal():
+        mode = os.environ.get("WANDB_MODE", "auto") if options.mode == "auto" else options.mode
+        if mode == "disabled":
+            return
+        os.environ.setdefault("WANDB_HTTP_TIMEOUT", str(math.ceil(options.timeout)))
+        with _never_fatal():
             # A resumed run is logged again from its start, so that it is uploaded once and whole.
             for earlier in home.glob(f"wandb/offline-run-*-{names.id}"):
                 shutil.rmtree(earlier)
-            import wandb
-
-            wandb.setup(wandb.Settings(**_PRIVATE))
-            if mode not in ("offline", "dryrun") and not WandbLog._server_is_down:
-                if wandb.login(prompt=False, verify=False):
-                    self._start_online(options.timeout, details)
-                elif mode == "online":
+            if mode in ("offline", "dryrun") or WandbLog._server_is_down:
+                self._start("offline")
+            elif private_client().login(prompt=False, verify=False):
+                self._start_online(options.timeout)
+            else:
+                if mode == "online":
                     log.warning("wandb has no login; logging offline.")
-            if self._run is None:
-                private = wandb.Settings(**_PRIVATE)
-                self._run = wandb.init(mode="offline", settings=private, **details)
-            self._run.define_metric("*", step_metric="iteration")
-
-    def _start_online(self, timeout: float, details: dict[str, Any]) -> None:
-        import wandb
-
-        patient = wandb.Settings(
-            **_PRIVATE,
-            init_timeout=timeout,
-            finish_timeout=UPLOAD_PATIENCE * timeout,
-            finish_timeout_raises=True,
-        )
-        try:
-            self._run = wandb.init(mode="online", resume="allow", settings=patient, **details)
-            self._sent = self._run.step
-        except wandb.Error as error:
-            WandbLog._server_is_down = True
-            reason = str(error).partition("\n")[0].partition(". ")[0]
-            log.warning("wandb could not start online (%s); logging offline.", reason)
+                self._start("offline")
 
     @property
     def url(self) -> str | None:
         return None if self._run is None or self._run.offline else str(self._run.url)
 
-    def catch_up(self, records: Sequence[dict[str, Any]]) -> None:
+    def catch_up(self, records: Sequence[Record]) -> None:
         """Send those of the run's `records` so far that wandb does not have."""
+        self._records = records
         if self._run is not None:
-            with self._never_fatal():
+            with _never_fatal():
                 for step in range(self._sent, len(records)):
                     self._run.log(dict(records[step]), step=step, commit=True)
                     self._sent = step + 1
@@ -127,30 +110,77 @@ class WandbLog:
         """Attach the results, and close the run."""
         if self._run is None:
             return
-        import wandb
+        with _never_fatal():
+            try:
+                self._close(folder, summary)
+            except Exception as error:
+                if not self._online:
+                    raise
+                self._go_offline(error)
+                self._close(folder, summary)
 
-        with self._never_fatal():
-            self._run.summary.update({key: summary[key] for key in ("status", "loop_seconds")})
-            artifact = wandb.Artifact(f"empirical-game-{self._run.id}", type="empirical_game")
+    def _start(self, mode: str, **limits: Any) -> None:
+        wandb, self._online = private_client(), mode == "online"
+        private = wandb.Settings(**_PRIVATE, **limits)
+        self._run = wandb.init(mode=mode, settings=private, **self._details)
+        self._run.define_metric("*", step_metric="iteration")
+        self._sent = self._run.step
+
+    def _start_online(self, timeout: float) -> None:
+        try:
+            self._start(
+                "online",
+                resume="allow",
+                init_timeout=timeout,
+                finish_timeout=UPLOAD_PATIENCE * timeout,
+                finish_timeout_raises=True,
+            )
+        except Exception as error:
+            self._go_offline(error)
+
+    def _go_offline(self, error: Exception) -> None:
+        WandbLog._server_is_down, self._run = True, None
+        log.warning("wandb's server failed (%s); logging offline.", _briefly(error))
+        private_client().teardown(exit_code=1)  # which frees the run's id
+        self._start("offline")
+        self.catch_up(self._records)
+
+    def _close(self, folder: Path, summary: dict[str, Any]) -> None:
+        try:
+            # wandb would keep each key's last value, and settling leaves the steered keys null.
+            latest = {k: v for record in self._records for k, v in record.items() if v is not None}
+            self._run.summary.update(latest | {k: summary[k] for k in ("status", "loop_seconds")})
+            artifact = private_client().Artifact(
+                f"empirical-game-{self._run.id}", type="empirical_game"
+            )
             for name in layout.EMPIRICAL_GAME, layout.SETTLED_GAME, layout.TRAINING:
                 if (folder / name).exists():
                     artifact.add_file(str(folder / name), policy="immutable", skip_cache=True)
-            self._run.log_artifact(artifact)
-        with self._never_fatal():
-            kept = shlex.quote(self._run.settings.sync_dir)
-            try:
-                self._run.finish(exit_code=int(summary["status"] == "failed"))
-            except TimeoutError:
-                WandbLog._server_is_down = True
-                log.warning("wandb stopped answering. To upload the rest: wandb sync %s", kept)
+            if summary["status"] != "failed":
+                self._run.log_artifact(artifact)
+        finally:
+            self._run.finish(exit_code=int(summary["status"] == "failed"))
 
-    @contextmanager
-    def _never_fatal(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            reason = " ".join(str(error).split())[:200]
-            log.warning("wandb failed (%s); the run folder has every result.", reason)
+
+def private_client() -> Any:
+    """The wandb module, set up to send nothing of the machine or the code."""
+    os.environ["WANDB_ERROR_REPORTING"] = "false"
+    import wandb
+
+    wandb.setup(wandb.Settings(**_PRIVATE))
+    return wandb
+
+
+@contextmanager
+def _never_fatal() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        log.warning("wandb failed (%s); the run folder has every result.", _briefly(error))
+
+
+def _briefly(error: Exception) -> str:
+    return " ".join(str(error).split()).partition(". ")[0].rstrip(".")[:200]
 
 
 def wandb_config(config: Config) -> dict[str, Any]:

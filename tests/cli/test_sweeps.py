@@ -1,0 +1,106 @@
+import json
+import os
+import shlex
+import signal
+from pathlib import Path
+
+from psro_ro import load_run
+from psro_ro.runs.folder import locked
+from tests.runs.forks import command, start
+from tests.runs.jobs import TABLE, results, snapshot
+
+PARALLEL = ("-m", *TABLE, "hydra.sweep.dir=study", "hydra.launcher.n_jobs=2")
+SERIAL = ("-m", *TABLE, "hydra.sweep.dir=study", "hydra.launcher.n_jobs=1")
+
+
+def job(pattern):
+    (folder,) = Path("study").glob(f"*{pattern}*")
+    return folder
+
+
+def test_a_repeated_sweep_runs_only_what_is_new_or_broken():
+    words = *SERIAL, "mss=dirichlet", "iterations=3"
+    status, out, _ = command(*words, "seed=0,1,2")
+    assert status == 0 and "job 3/3  0:00:00 left" in out
+    finished, expected = snapshot(job("seed-0")), results(job("seed-1"))
+    (job("seed-1") / "summary.json").unlink()
+    (job("seed-1") / "checkpoints/000003.npz").write_bytes(b"")
+
+    status, out, _ = command(*words, "alpha=0.8", "seed=range(4)")
+    assert status == 0 and "2 to run, 2 finished" in out and "4 jobs finished, 0 failed" in out
+    assert "000003.npz is damaged; falling back to iteration 2" in out
+    assert snapshot(job("seed-0")) == finished and results(job("seed-1")) == expected
+
+    assert "0 to run, 4 finished" in command(*words, "seed=range(4)").out
+    assert "1 to run" in command(*words, "iterations=4,5").out
+    assert load_run(job("seed-0")).summary["iterations"] == 5
+    command(*TABLE, "mss=dirichlet", "iterations=5", "hydra.run.dir=single")
+    assert results(job("seed-0")) == results(Path("single"))
+
+
+def test_a_jobs_folder_follows_from_its_settings_and_is_readable():
+    command(*SERIAL, "iterations=0", "ro=npro", "alpha=0.25,1,1.0", "game.bonus=3")
+    names = sorted(path.name for path in Path("study").glob("*_*"))
+    start = "travelers_dilemma_nash_npro_exact_alpha-"
+    assert names == [
+        f"{start}0.25_concepts-max-nash_bonus-3_seed-0_e714cd5adc",
+        f"{start}1_concepts-max-nash_bonus-3_seed-0_a868c2bdc2",
+    ]
+
+
+def test_jobs_can_have_folders_of_the_users_naming():
+    assert command(*SERIAL, "iterations=0", "seed=3,4", "hydra.sweep.subdir=s${seed}").status == 0
+    assert load_run("study/s4").settings["seed"] == 4
+
+
+def test_a_preset_sweeps_without_the_flag_and_yields_to_what_is_typed():
+    words = "experiment=bargaining_study", "seed=7", "mss=nash", "iterations=0"
+    assert command(*words, *SERIAL[1:]).status == 0
+    assert {load_run(path).settings["ro"] for path in Path("study").glob("*seed-7*")} == {
+        "original",
+        "npro",
+        "swro",
+    }
+
+
+def test_two_sweeps_cannot_write_one_folder():
+    with locked(Path("study")):
+        status, _, err = command(*SERIAL)
+    assert (status, err) == (1, "error: study: another process is writing this folder\n")
+
+
+def test_failed_jobs_are_reported_and_stop_no_other(own):
+    words = own, *PARALLEL, "mss=newest", "iterations=3", "mss.accident=raise,die,exit,none"
+    status, out, err = command(*words)
+    assert status == 1 and "1 jobs finished, 3 failed" in out and "To continue: " in out
+    assert 'mine/own.py", line' in out and "psro_ro/" not in out + err
+    for accident, message in {
+        "raise": "own.Newest raised ZeroDivisionError: the user's own slip",
+        "die": "its process died, perhaps for lack of memory",
+        "exit": "a plug-in called sys.exit(0)",
+    }.items():
+        folder = job(f"accident-{accident}")
+        assert out.count(f"FAILED {folder.name}: {message}\n") == 1
+        assert message in (folder / "run.log").read_text()
+
+    Path("mended").touch()
+    status, out, _ = command(*words, "hydra.launcher.n_jobs=1")
+    assert status == 0 and "3 to run, 1 finished" in out
+
+
+def test_a_failure_shows_at_once_and_an_interrupted_sweep_says_how_to_continue(own):
+    words = own, *PARALLEL, "mss=newest", "iterations=3", "mss.accident=raise,wait", "seed=0,1,2"
+    process = start(*words)
+    process.until(lambda: len(list(Path().glob("waiting-*"))) == 2)
+    process.until(lambda: process.read("out").count("FAILED") == 3)
+    os.killpg(process.pid, signal.SIGINT)
+    status, _, err = process.wait()
+    first, hint = err.splitlines()
+    assert (status, first) == (130, "interrupted")
+
+    Path("mended").touch()
+    again = shlex.split(hint.removeprefix("To continue: python -m psro_ro"))
+    status, out, _ = command(*again, "hydra.launcher.n_jobs=1")
+    assert status == 0 and "6 jobs finished, 0 failed" in out
+    assert len(json.loads(Path("study/sweep.json").read_text())["commands"]) == 2
+    assert not list(Path("study").glob(".news*"))
