@@ -94,20 +94,23 @@ def add_legend(figure: Figure, handles: Sequence[Line2D], beside: bool = False) 
     figure.legend(handles, labels, loc="outside upper center", ncols=math.ceil(len(labels) / rows))
 
 
-def hide_noise(axes: Axes, which: str, scale: float) -> None:
-    """Keep an axis from magnifying rounding errors, as in the welfare of a zero-sum game."""
-    low, high = getattr(axes, f"get_{which}lim")()
+def same_limits(panels: Sequence[Axes], which: str, scale: float, from_zero: bool = False) -> None:
+    """One range for axis `which` of all `panels`, in a game whose payoffs have the size `scale`."""
+    ends = [end for axes in panels for end in getattr(axes, f"get_{which}lim")()]
+    low, high = 0.0 if from_zero else min(ends, default=0.0), max(ends, default=0.0)
+    # Rounding errors must not be magnified, as they would be in the welfare of a zero-sum game.
     if high - low < 1e-6 * scale:
-        axes.set(**{f"{which}lim": (low - 0.05 * scale, high + 0.05 * scale)})
+        low, high = low - 0.05 * scale, high + 0.05 * scale
+    for axes in panels:
+        axes.set(**{f"{which}lim": (-0.04 * high if from_zero else low, high)})
 
 
 def regret_axis(axes: Axes, which: str, values: Sequence[float], scale: float) -> None:
     """From zero; logarithmic above a threshold if `values` span many powers of ten."""
-    top = max(*values, 1e-6 * scale)
+    top = max(values)
     small = [value for value in values if 1e-8 * scale < value < top / 50]
     if not small:
-        high = max(getattr(axes, f"get_{which}lim")()[1], top)
-        axes.set(**{f"{which}lim": (-0.03 * high, high)})
+        same_limits([axes], which, scale, from_zero=True)
         return
     highest = math.ceil(math.log10(top))
     lowest = max(math.floor(math.log10(min(small))), highest - 5)
@@ -121,7 +124,7 @@ def regret_axis(axes: Axes, which: str, values: Sequence[float], scale: float) -
 
 def render(name: str, caption: str, figure: Figure) -> Picture:
     """The same bytes for the same data. 256 colours make the PNG a third of the size."""
-    canvas = FigureCanvasAgg(figure)
+    canvas: Any = FigureCanvasAgg(figure)
     canvas.draw()
     figure.set_layout_engine(None)  # the PDF keeps the layout that was just found
     image = Image.frombytes("RGBA", canvas.get_width_height(), bytes(canvas.buffer_rgba()))

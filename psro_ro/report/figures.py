@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from psro_ro.report.canvas import WIDTH, add_legend, grid, hide_noise, regret_axis
+from psro_ro.report.canvas import WIDTH, add_legend, grid, regret_axis, same_limits
 from psro_ro.report.captions import heading
 from psro_ro.report.frontier import pareto_frontier, undominated
-from psro_ro.report.grouping import Method, Section, proper_name, title
+from psro_ro.report.grouping import Choices, Method, Section, proper_name, title
 from psro_ro.report.study import (
     Mean,
     concept_of,
@@ -31,6 +31,7 @@ Drawing = tuple[str, str, Figure]
 _SEEDS = "Means over seeds, with 95% intervals."
 _FIRST_BEST: dict[str, Any] = {"color": "0.4", "linestyle": ":", "linewidth": 0.9}
 _FRONTIER: dict[str, Any] = {"color": "0.3", "linewidth": 0.8, "label": "Pareto frontier"}
+_POINT: dict[str, Any] = {"linestyle": "", "mec": "white", "mew": 0.3, "markersize": 4.5}
 _HOLLOW: dict[str, Any] = {"markerfacecolor": "white", "markeredgewidth": 0.8, "linestyle": ""}
 _RING: dict[str, Any] = _HOLLOW | {"markerfacecolor": "none", "marker": "o", "markersize": 8}
 _OUTCOMES = (
@@ -99,25 +100,21 @@ class _Painter:
         line = 0.06 + 0.11 * max(1 + label.count("\n") for label in labels)
         width = min(WIDTH, 0.065 * max(map(len, labels)) + 0.5 + 2 * len(metrics))
         figure, panels = grid(len(metrics), 5, 0.2 + line * len(methods), width, sharey=True)
-        alike: dict[bool, list[Axes]] = {}
         for axes, metric in zip(panels, metrics, strict=True):
             for row, method in enumerate(methods):
                 if mean := statistic(method, metric):
                     colour = self.styles.colour(method)
                     axes.plot([mean.mean - mean.ci95, mean.mean + mean.ci95], [row] * 2, c=colour)
-                    axes.plot(mean.mean, row, color=colour, marker=self.styles.marker(method))
+                    axes.plot(mean.mean, row, **self.styles.point(method))
             axes.set_title(wrapped(self._heading(metric, methods), 16))
             axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
             if statistic is difference_of:
                 axes.axvline(0, color="0.4", linewidth=0.7, zorder=1)
             elif "welfare" in metric and self.section.first_best is not None:
                 axes.axvline(self.section.first_best, **_FIRST_BEST)
-            alike.setdefault("regret" in metric, []).append(axes)
-        for group in alike.values():
-            ends = [end for axes in group for end in axes.get_xlim()]
-            for axes in group:
-                axes.set_xlim(min(ends), max(ends))
-                hide_noise(axes, "x", self.scale)
+        welfare, regret = _by_unit(panels, metrics)
+        for alike in welfare, regret:
+            same_limits(alike, "x", self.scale, from_zero=alike is regret)
         panels[0].set_yticks(range(len(methods)), labels)
         panels[0].set_ylim(len(methods) - 0.4, -0.6)
         if statistic is difference_of:
@@ -139,8 +136,7 @@ class _Painter:
                 runs = [job.figures for job in method.finished if keys[0] in job.figures]
                 clouds.append(np.array([[run[key] for key in keys] for run in runs], ndmin=2))
                 if runs:
-                    edge = {"markeredgecolor": "white", "markeredgewidth": 0.3, "markersize": 4.5}
-                    axes.plot(*clouds[-1].T[[0, other]], ls="", **self._look(method), **edge)
+                    axes.plot(*clouds[-1].T[[0, other]], **self.styles.point(method), **_POINT)
             points = np.concatenate([cloud for cloud in clouds if cloud.size])
             if len(players) == 2:
                 (best,) = axes.plot(*pareto_frontier(points).T, zorder=1, **_FRONTIER)
@@ -149,8 +145,8 @@ class _Painter:
                 (best,) = axes.plot(*ringed, color="0.6", label="Undominated", zorder=1, **_RING)
             axes.set_xlabel(wrapped(self._heading(keys[0])))
             axes.set_ylabel(wrapped(self._heading(keys[other])))
-            for which in "xy":
-                hide_noise(axes, which, self.scale)
+        for which in "xy":
+            same_limits(panels, which, self.scale)
         add_legend(figure, [*self.styles.point_legend(self.methods), best], beside=True)
         return figure
 
@@ -158,7 +154,7 @@ class _Painter:
         figure, (axes,) = grid(1, 1, 2.4, 3.6)
         legend, regrets = self.styles.point_legend(self.methods), []
         for method in self.methods:
-            look, path = self._look(method), []
+            look, path = self.styles.point(method), []
             for part, fill in ("solution", {}), ("settled", _HOLLOW):
                 x, y = (mean_of(method, f"{part}/{name}") for name in ("regret", "welfare"))
                 if x and y:
@@ -208,25 +204,27 @@ class _Painter:
         lines = _alpha_lines(self.methods)
         if not lines:
             return None
-        baselines = {each.baseline for members in lines.values() for each in members}
-        levels = [method for method in self.methods if method in baselines]
-        styles = Styles([*levels, *lines])
+        levels: dict[Method, Method] = {}
+        for line, members in lines.items():
+            if (baseline := members[0].baseline) and baseline in self.methods:
+                levels.setdefault(baseline, _stand_in(line.choices | {"ro": "original"}))
+        shown = [*levels.values(), *lines]
+        styles = Styles(shown)
         figure, panels = grid(len(metrics), 2, 1.9, 2.6 * min(len(metrics), 2))
         for axes, metric in zip(panels, metrics, strict=True):
-            for level in levels:
-                if mean := mean_of(level, metric):
+            for baseline, level in levels.items():
+                if mean := mean_of(baseline, metric):
                     axes.axhline(mean.mean, c=styles.colour(level), ls=styles.family_dashes(level))
             for line, members in lines.items():
                 means = {m.choices["alpha"]: mean for m in members if (mean := mean_of(m, metric))}
                 _, middle, half = np.array(list(means.values())).reshape(-1, 3).T
-                look = {"color": styles.colour(line), "marker": styles.marker(line)}
-                dashes = styles.family_dashes(line)
+                look, dashes = styles.point(line), styles.family_dashes(line)
                 axes.errorbar(list(means), middle, half, elinewidth=0.5, ls=dashes, **look)
             axes.set(xlabel="Alpha", ylabel=self._heading(metric))
-            hide_noise(axes, "y", self.scale)
-        pairs = zip(panels, metrics, strict=True)
-        bound = self._welfare_axis([axes for axes, metric in pairs if "welfare" in metric])
-        add_legend(figure, styles.point_legend([*levels, *lines], lines=True) + bound, beside=True)
+        welfare, regret = _by_unit(panels, metrics)
+        legend = styles.point_legend(shown, lines=True) + self._welfare_axis(welfare)
+        same_limits(regret, "y", self.scale, from_zero=True)
+        add_legend(figure, legend, beside=True)
         return figure
 
     def _welfare_axis(self, panels: Sequence[Axes]) -> list[Line2D]:
@@ -234,11 +232,8 @@ class _Painter:
         best, lines = self.section.first_best, []
         for axes in panels:
             lines += [] if best is None else [axes.axhline(best, label="First-best", **_FIRST_BEST)]
-            hide_noise(axes, "y", self.scale)
+        same_limits(panels, "y", self.scale)
         return lines[:1]
-
-    def _look(self, method: Method) -> dict[str, Any]:
-        return {"color": self.styles.colour(method), "marker": self.styles.marker(method)}
 
     def _heading(self, metric: str, methods: Sequence[Method] = ()) -> str:
         return heading(metric, methods or self.methods, self.section.players)
@@ -253,7 +248,18 @@ def _alpha_lines(methods: Sequence[Method]) -> dict[Method, list[Method]]:
             sets.setdefault(rest, []).append(method)
     if all(len(members) == 1 for members in sets.values()):
         return {}
-    return {Method(title(dict(rest)), dict(rest), []): members for rest, members in sets.items()}
+    return {_stand_in(dict(rest)): members for rest, members in sets.items()}
+
+
+def _stand_in(choices: Choices) -> Method:
+    """A method with no runs, for the look of a line that joins several."""
+    return Method(title(choices), choices, [])
+
+
+def _by_unit(panels: Sequence[Axes], metrics: Sequence[str]) -> tuple[list[Axes], list[Axes]]:
+    """The panels of welfare, and those of regret."""
+    regret = [axes for axes, metric in zip(panels, metrics, strict=True) if "regret" in metric]
+    return [axes for axes in panels if axes not in regret], regret
 
 
 def _unfinished(section: Section, styles: Styles) -> Figure | None:
@@ -272,11 +278,10 @@ def _unfinished(section: Section, styles: Styles) -> Figure | None:
             points = np.array([(r["iteration"], r[key]) for r in records if key in r]).reshape(
                 -1, 2
             )
-            look: dict[str, Any] = {"color": styles.colour(method), "marker": styles.marker(method)}
-            axes.plot(*points.T, markevery=[-1] if len(points) else None, **look)
+            axes.plot(*points.T, markevery=[-1] if len(points) else None, **styles.point(method))
         axes.set(xlabel="Iteration", ylabel=f"{name.capitalize()} so far")
         _iteration_axis(axes)
-        hide_noise(axes, "y", section.scale)
+        same_limits([axes], "y", section.scale, from_zero=name == "regret")
     add_legend(figure, styles.point_legend([method for method, _ in runs]), beside=True)
     return figure
 

@@ -46,6 +46,9 @@ class Styles:
         index = self._families.index(self.family(method)) if several else self._hue(method)
         return MARKERS[index % len(MARKERS)]
 
+    def point(self, method: Method) -> dict[str, Any]:
+        return {"color": self.colour(method), "marker": self.marker(method)}
+
     def panels(self, methods: Sequence[Method]) -> dict[str, list[Method]]:
         """Each family, with the original objective beside it even if that is of another."""
         baselines = {method.baseline for method in methods}
@@ -66,7 +69,7 @@ class Styles:
     def point_legend(self, methods: Sequence[Method], lines: bool = False) -> list[Line2D]:
         if len(self._families) == 1:
             return [
-                Line2D([], [], color=self.colour(each), marker=self.marker(each), lw=0, label=label)
+                Line2D([], [], linestyle="", label=label, **self.point(each))
                 for label, each in self._by_hue(methods).items()
             ]
         colours = [

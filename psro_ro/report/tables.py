@@ -50,9 +50,11 @@ class Table:
         """Each mean is followed by half of its interval."""
         columns: dict[str, list[Any]] = {}
         for name, cells in zip(self.headings, zip(*self.rows, strict=True), strict=True):
-            columns[name] = [cell.mean if isinstance(cell, Mean) else cell for cell in cells]
             if any(isinstance(cell, Mean) for cell in cells):
-                columns[f"{name} ci95"] = [getattr(cell, "ci95", None) for cell in cells]
+                for title, part in (name, "mean"), (f"{name} ci95", "ci95"):
+                    columns[title] = [self._clean(getattr(cell, part, math.nan)) for cell in cells]
+            else:
+                columns[name] = list(cells)
         return as_csv(pd.DataFrame(columns), "%.6g")
 
     def latex(self) -> bytes:
@@ -86,9 +88,12 @@ class Table:
     def _number(self, value: float) -> str:
         """To four digits of the payoffs. Only rounding noise is ever shown as zero."""
         decimals = max(0, 3 - math.floor(math.log10(self.scale)))
-        if round(value, decimals) == 0 and abs(value) > 1e-8 * self.scale:
+        if round(value, decimals) == 0 and self._clean(value):
             return f"{value:.0e}".replace("e-0", "e-")
         return f"{value:z.{decimals}f}"
+
+    def _clean(self, value: float) -> float:
+        return 0.0 if abs(value) <= 1e-8 * self.scale else value
 
 
 def section_tables(section: Section) -> Iterator[Table]:
