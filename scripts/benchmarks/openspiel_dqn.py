@@ -16,7 +16,7 @@ def conceding_rule(pool, values, offers):
 class PeerDQN:
     def __init__(self, rule=conceding_rule):
         torch.set_num_threads(1)
-        self.rule, self.env = rule, rl_environment.Environment("bargaining", discount=0.95)
+        self.rule, self.env = rule, rl_environment.Environment("bargaining(discount=0.95)")
         self.env.seed(0)
         self.offers = [tuple(offer.quantities) for offer in self.env.game.all_offers()]
         sizes = self.env.observation_spec()["info_state"][0], self.env.action_spec()["num_actions"]
