@@ -10,9 +10,8 @@ from omegaconf import DictConfig
 from psro_ro.cli.composer import Composer, continuing, plain_config, task_part
 from psro_ro.commands import printable
 from psro_ro.runs import layout
-from psro_ro.runs.assembly import assemble
 from psro_ro.runs.console import LiveView, plain_console, show_results
-from psro_ro.runs.job import Place, execute
+from psro_ro.runs.job import Place, execute, prepare
 from psro_ro.runs.stored import load_run
 from psro_ro.runs.wandb_log import sync_hint
 
@@ -21,7 +20,7 @@ def single(composer: Composer, composed: DictConfig, command: str) -> int:
     with composer.plain_errors():
         config = plain_config(task_part(composed))
         folder = Path(str(composed.hydra.run.dir))
-    game = assemble(config).game  # bad settings then leave no folder behind
+    run = prepare(config)  # bad settings then leave no folder behind
     console = plain_console()
     layout.refuse_foreign(folder, layout.MANIFEST, "hydra.run.dir")
     place, view = Place(folder.absolute(), command), LiveView(console, config.title())
@@ -30,7 +29,7 @@ def single(composer: Composer, composed: DictConfig, command: str) -> int:
     try:
         context = HydraContext(composer.hydra.config_loader, callbacks)
         job = run_job(
-            lambda _: execute(config, place, view), composed, "hydra.run.dir", None, context
+            lambda _: execute(config, run, place, view), composed, "hydra.run.dir", None, context
         )
     except KeyboardInterrupt as interrupt:
         interrupt.add_note(continuing(command, "hydra.run.dir", folder))
@@ -40,7 +39,7 @@ def single(composer: Composer, composed: DictConfig, command: str) -> int:
     callbacks.on_run_end(config=composed, config_name=composer.name, job_return=job)
     if isinstance(job._return_value, Exception):
         raise job._return_value
-    show_results(console, load_run(folder, game))
+    show_results(console, load_run(folder, run.game))
     if hint := sync_hint(folder):
         console.print(hint)
     console.print(printable(f"Run folder: {folder}"))

@@ -2,10 +2,14 @@
 
 import json
 import logging
+import os
 import secrets
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -41,17 +45,21 @@ class Worker:
     command: str
     threads: int | None
     import_paths: list[str]
+    owner: int = field(default_factory=os.getpid)
+    """The sweep's process."""
 
     def __call__(self, task: DictConfig) -> News:
         extend_import_path(self.import_paths)
+        if os.getppid() == self.owner:
+            _die_with(self.owner)
         hydra = HydraConfig.get()
         folder = Path(hydra.runtime.output_dir)
         news = News(list(hydra.overrides.task), folder.name, "started")
         self.post(news)
         try:
             with _notices_to(_Forwarder(self, news)):
-                place = job.Place(folder, self.command, self.sweep, self.threads)
-                job.execute(plain_config(task), place, job.Watcher())
+                config, place = plain_config(task), job.Place(folder, self.command, self.sweep)
+                job.execute(config, job.prepare(config, self.threads), place, job.Watcher())
             news = news._replace(event="finished")
         except Exception as error:
             news = news._replace(event="failed", text=reason(error), trace=trace(error))
@@ -63,6 +71,18 @@ class Worker:
         path = self.mailbox / f"{secrets.token_hex(8)}.json"
         with suppress(InputError), atomic_write(path) as file:
             file.write(json.dumps(news).encode())
+
+
+@cache
+def _die_with(parent: int) -> None:
+    """The pool of a killed sweep would live on, and keep its jobs' folders locked."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 class _Forwarder(logging.Handler):

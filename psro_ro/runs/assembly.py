@@ -54,13 +54,18 @@ def job_settings(config: Config) -> tuple[Job, WandbSettings]:
     return job, call("wandb", WandbSettings, tree["wandb"])
 
 
-def assemble(config: Config, first_iterations: int | None = None) -> Run[Any]:
-    """The run. `first_iterations` is its length when it first started, which fixes annealing."""
-    tree, job = config.tree, job_settings(config)[0]
-    anneal = call("anneal", Anneal, tree["anneal"])
-    length = job.iterations if first_iterations is None else first_iterations
-    if anneal.schedule == "none" and anneal.iterations is not None:
+def anneal_end(config: Config, first_iterations: int) -> int | None:
+    """Where alpha reaches 1, for a run that had `first_iterations` when it first started."""
+    anneal = call("anneal", Anneal, config.tree["anneal"])
+    if anneal.schedule == "linear":
+        return anneal.iterations or max(first_iterations, 1)
+    if anneal.iterations is not None:
         raise InputError("anneal.iterations: has no effect without anneal=linear")
+    return None
+
+
+def assemble(config: Config) -> Run[Any]:
+    tree, job = config.tree, job_settings(config)[0]
     solvers = {
         key: build(key, tree[key], Solver)  # type: ignore[type-abstract]
         for key in ("mss", "solution")
@@ -70,7 +75,7 @@ def assemble(config: Config, first_iterations: int | None = None) -> Run[Any]:
         **solvers,
         "evaluate": call("evaluate", Evaluate, tree["evaluate"]),
         "oracle": build("oracle", tree["oracle"], Oracle),  # type: ignore[type-abstract]
-        "anneal": None if anneal.schedule == "none" else anneal.iterations or max(length, 1),
+        "anneal": anneal_end(config, job.iterations),
     }
     shared = _objective("ro", tree["ro"])
     game = _game(json.dumps(tree["game"]))

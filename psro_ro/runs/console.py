@@ -101,6 +101,7 @@ class LiveView(Watcher):
         done, total = (
             (done - run.steered.iteration, run.settle) if settling else (done, run.iterations)
         )
+        self._bars.update(self._training, visible=False)
         self._bars.update(self._loop, description=name, completed=done, total=total)
         figures = ""
         if record[f"{prefix}/welfare"] is not None:

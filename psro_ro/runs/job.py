@@ -14,7 +14,7 @@ from psro_ro.iteration import Record
 from psro_ro.oracles.base import Training
 from psro_ro.psro import Run
 from psro_ro.runs import layout
-from psro_ro.runs.assembly import assemble, job_settings
+from psro_ro.runs.assembly import anneal_end, assemble, job_settings
 from psro_ro.runs.checkpoints import Checkpoint
 from psro_ro.runs.config import Config
 from psro_ro.runs.folder import Journal, check_folder, finished_summary, locked, start_folder
@@ -32,8 +32,6 @@ class Place(NamedTuple):
     command: str
     """What the user typed."""
     sweep: Path | None = None
-    threads: int | None = None
-    """The job's share of the cores; None is all of them."""
 
 
 class Watcher:
@@ -49,21 +47,26 @@ class Watcher:
         """An iteration is stored."""
 
 
-def execute(config: Config, place: Place, watcher: Watcher) -> dict[str, Any]:
-    """The job's summary. Whatever goes wrong, the finished iterations stay readable."""
+def prepare(config: Config, cores: int | None = None) -> Run[Any]:
+    """The job's run, checked. `cores` is its share of them; None is all."""
     job, _ = job_settings(config)
-    limit_threads(place.threads if job.threads == "auto" else job.threads)
-    run, folder = assemble(config), place.folder
+    limit_threads(cores if job.threads == "auto" else job.threads)
+    with _without_exits():
+        return assemble(config)
+
+
+def execute(config: Config, run: Run[Any], place: Place, watcher: Watcher) -> dict[str, Any]:
+    """The job's summary. Whatever goes wrong, the finished iterations stay readable."""
+    folder = place.folder
     check_folder(folder, config, run.game.fingerprint)
     with locked(folder):
         manifest = check_folder(folder, config, run.game.fingerprint)
         manifest = manifest or start_folder(folder, config, run.game, place.command)
-        if manifest["first_iterations"] != job.iterations:
-            run = assemble(config, manifest["first_iterations"])
+        run.anneal = anneal_end(config, manifest["first_iterations"])
         with _logging_to(folder / layout.LOG), _without_exits():
             journal = Journal(folder, run.game)
             journal.restore()
-            summary = finished_summary(folder, job.iterations)
+            summary = finished_summary(folder, run.iterations)
             if summary and journal.is_whole(summary):
                 log.info("%s holds this run, finished.", folder)
                 return summary

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
-from pydantic.dataclasses import is_pydantic_dataclass, rebuild_dataclass
+from pydantic.dataclasses import is_pydantic_dataclass
 from pydantic_core import ErrorDetails
 
 from psro_ro.errors import InputError, PluginError
@@ -50,10 +50,18 @@ def unknown(key: str, known: Collection[str]) -> InputError:
 
 
 def signature(target: Callable[..., Any]) -> inspect.Signature:
-    """A `@settings` class shows its own only once pydantic has built its checks."""
-    if isinstance(target, type) and is_pydantic_dataclass(target):
-        rebuild_dataclass(target)
-    return inspect.signature(target)
+    """A `@settings` class shows `*args, **kwargs`, so its fields are read instead."""
+    if not (isinstance(target, type) and is_pydantic_dataclass(target)):
+        return inspect.signature(target)
+    kind = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Signature(
+        [
+            inspect.Parameter(name, kind)
+            if field.is_required()
+            else inspect.Parameter(name, kind, default=field.get_default(call_default_factory=True))
+            for name, field in target.__pydantic_fields__.items()
+        ]
+    )
 
 
 def _instantiate(key: str, section: Any) -> Any:

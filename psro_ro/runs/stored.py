@@ -86,7 +86,9 @@ class StoredRun:
     @property
     def strategies(self) -> list[list[Any]]:
         """Each player's population, in the order of the axes of `payoffs`."""
-        return self._empirical(self._settled).strategies
+        held = self._empirical(self._settled).strategies
+        # An interrupt can fall between a checkpoint and the results' hearing of it.
+        return [own[:size] for own, size in zip(held, self.payoffs.shape[1:], strict=True)]
 
     @property
     def strategy_names(self) -> list[list[str]]:

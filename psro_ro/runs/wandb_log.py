@@ -165,6 +165,7 @@ class WandbLog:
 def private_client() -> Any:
     """The wandb module, set up to send nothing of the machine or the code."""
     os.environ["WANDB_ERROR_REPORTING"] = "false"
+    logging.raiseExceptions = False  # on a full disk, each line of wandb's log prints a traceback
     import wandb
 
     wandb.setup(wandb.Settings(**_PRIVATE))
@@ -176,11 +177,11 @@ def _never_fatal() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        log.warning("wandb failed (%s); the run folder has every result.", _briefly(error))
+        log.warning("wandb failed (%s); the run does not depend on it.", _briefly(error))
 
 
 def _briefly(error: Exception) -> str:
-    return " ".join(str(error).split()).partition(". ")[0].rstrip(".")[:200]
+    return " ".join(str(error).split()).partition(". ")[0].rstrip(".")
 
 
 def wandb_config(config: Config) -> dict[str, Any]:

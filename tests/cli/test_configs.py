@@ -14,7 +14,7 @@ from psro_ro.cli.plan import expand, plan
 from psro_ro.runs.assembly import KEYS
 from psro_ro.runs.parts import signature
 from psro_ro.runs.wandb_log import WandbSettings
-from tests.runs.jobs import composer, config
+from tests.runs.jobs import BARGAINING, composer, config
 
 PARTS = [
     path for group in ("game", "mss", "oracle") for path in sorted(CONF.glob(f"{group}/*.yaml"))
@@ -24,7 +24,7 @@ ROOT = yaml.safe_load((CONF / "config.yaml").read_text())
 
 def defaults(target):
     parameters = signature(target).parameters.values()
-    found = {p.name: getattr(p.default, "default", p.default) for p in parameters}
+    found = {p.name: p.default for p in parameters}
     return json.loads(json.dumps(found, default=lambda value: "???"))
 
 
@@ -77,6 +77,8 @@ def test_every_preset_passes_the_checks_of_a_sweep(path, tmp_path):
     if "attack_graph_pool" in path.read_text():  # whose table takes minutes to build
         (tmp_path / "table.json").write_text("[[[1, 0]], [[0, 1]]]")
         overrides.append("game.path=table.json")
+    if "menus" in path.read_text():  # which are searched for when the run is made
+        overrides += BARGAINING
     master = composer().compose(overrides, RunMode.MULTIRUN)
     assert (master.hydra.mode == RunMode.MULTIRUN) == bool(master.hydra.sweeper.params)
     expanded = expand(composer(), master)

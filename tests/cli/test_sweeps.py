@@ -2,7 +2,10 @@ import json
 import os
 import shlex
 import signal
+from contextlib import suppress
 from pathlib import Path
+
+from filelock import FileLock
 
 from psro_ro import load_run
 from psro_ro.runs.folder import locked
@@ -104,3 +107,16 @@ def test_a_failure_shows_at_once_and_an_interrupted_sweep_says_how_to_continue(o
     assert status == 0 and "6 jobs finished, 0 failed" in out
     assert len(json.loads(Path("study/sweep.json").read_text())["commands"]) == 2
     assert not list(Path("study").glob(".news*"))
+
+
+def test_the_jobs_of_a_killed_sweep_die_with_it(own):
+    process = start(own, *PARALLEL, "mss=newest", "mss.accident=wait", "iterations=3")
+    process.until(lambda: any(Path().glob("waiting-*")))
+    os.kill(process.pid, signal.SIGKILL)
+    process.wait()
+    try:
+        with FileLock(job("newest") / ".lock", timeout=10):
+            assert len(load_run(job("newest")).records) == 2
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)  # any of the pool that never had a job

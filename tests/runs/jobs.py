@@ -12,9 +12,10 @@ from hydra.core.global_hydra import GlobalHydra
 from hydra.types import RunMode
 
 from psro_ro.cli.composer import Composer, plain_config, task_part
+from psro_ro.commands import run_command
 from psro_ro.runs import assembly
 from psro_ro.runs.config import Config
-from psro_ro.runs.job import Place, Watcher, execute
+from psro_ro.runs.job import Place, Watcher, execute, prepare
 
 QUICK = ("wandb.mode=disabled", "evaluate.concepts=[max,nash]", "threads=1")
 TABLE = ("game=travelers_dilemma", *QUICK)
@@ -38,7 +39,8 @@ def config(*overrides):
 
 def run(settings, folder):
     try:
-        return execute(Config(*settings), Place(Path(folder), "a test"), Watcher())
+        job = Config(*settings)
+        return execute(job, prepare(job), Place(Path(folder), "a test"), Watcher())
     finally:
         assembly._game.cache_clear()  # the next job starts as cold as a new process would
 
@@ -51,8 +53,6 @@ def run_until_killed(settings, folder, events, delay):
 
 def run_until_disk_is_full(settings, folder, events, room):
     """From then on the system lets no file grow past `room` bytes. Exits with the message."""
-    from psro_ro.commands import run_command
-
     limit = resource.getrlimit(resource.RLIMIT_FSIZE)
     _after(events, folder, lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, limit[1])))
 

@@ -34,7 +34,7 @@ CASES = {
             "game.nodes=8",
             "game.episodes=8",
             "oracle=ppo",
-            "iterations=2",
+            "iterations=3",
             *LEARNER,
             *QUICK,
         ),
@@ -58,24 +58,29 @@ def test_killed_runs_lose_no_iteration_and_end_as_an_unbroken_one(case, tmp_path
     expected = unbroken(settings, tmp_path / "unbroken")
     assert bool(expected["summary"]["settled"]) == ("settling" in case)
     assert ("training.jsonl" in expected) == ("learned" in case)
-    runs, reached = 0, set()
-    while kills > 0:
-        runs += 1
-        folder, status, held = tmp_path / str(runs), None, 0
-        while status != 0:
-            moment = int(rng.integers(1, 36)), rng.choice([1e-6, rng.uniform(1e-6, 2e-3)])
-            status, _, err = Fork(jobs.run_until_killed, settings, folder, *moment).wait()
+    changes = 18 + 6 * stored_iterations(tmp_path / "unbroken")  # about as many as a run makes
+    reached, suffered = set(), 0
+    for attempt in range(2 * kills):
+        # The first kill of each run falls in a part of its own, and the second while resuming.
+        folder, held = tmp_path / str(attempt), 0
+        share = (attempt + rng.random()) / (kills // 2) % 1
+        for events in 1 + int(share * changes), int(rng.integers(1, 20)):
+            delay = rng.choice([1e-6, rng.uniform(1e-6, 2e-3)])
+            status, _, err = Fork(jobs.run_until_killed, settings, folder, events, delay).wait()
             assert status in (0, -signal.SIGALRM), err
             assert stored_iterations(folder) >= held
-            held = stored_iterations(folder)
-            if held:
+            if held := stored_iterations(folder):
                 stored = load_run(folder)
                 assert [len(own) for own in stored.strategies] == list(stored.payoffs.shape[1:])
                 assert len(stored.records) >= held - 1
             if status:
-                kills -= 1
                 reached.add(held)
+                suffered += 1
+        assert Fork(jobs.run, settings, folder).wait().status == 0
         assert results(folder) == expected
+        if suffered >= kills:
+            break
+    assert suffered >= kills
     assert len(reached) >= 3, "the kills should fall all over the run"
 
 

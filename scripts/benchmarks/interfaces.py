@@ -1,0 +1,181 @@
+"""What the command line, sweeps and wandb cost: `python -m scripts.benchmarks.interfaces`."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from psro_ro import load_run
+from psro_ro.runs.checkpoints import read_checkpoints
+from psro_ro.runs.folder import Journal
+from scripts.benchmarks.common import print_table, run_job, run_python, run_sections
+
+NO_WANDB = "wandb.mode=disabled"
+STUDY = "experiment=bargaining_study"
+TINY_STUDY = (STUDY, "game=travelers_dilemma", "iterations=10")
+
+# The same run as settings, and as the arguments of `Run`.
+FEATURES = {
+    "Table, 5 claims": ("game=travelers_dilemma", "games.travelers_dilemma()"),
+    "Table, 2,000 claims": (
+        "game=travelers_dilemma game.highest_claim=2000 iterations=100",
+        "games.travelers_dilemma(highest_claim=2000), iterations=100",
+    ),
+    "Tree, Kuhn": (
+        "game=kuhn_poker mss=mgcce",
+        "games.openspiel_game('kuhn_poker'), solvers.MGCCE()",
+    ),
+    "Tree, Leduc": (
+        "game=leduc_poker mss=mgcce",
+        "games.openspiel_game('leduc_poker'), solvers.MGCCE()",
+    ),
+    "Bargaining, 3 offers": (
+        "game.horizon=3 ro=npro",
+        "games.bargaining_game(horizon=3), objectives=objectives.nash_product",
+    ),
+    "Bargaining, 10 offers": (
+        "ro=npro",
+        "games.bargaining_game(), objectives=objectives.nash_product",
+    ),
+}
+
+IN_PYTHON = """
+import time
+from psro_ro import Run, games, objectives, solvers
+run = Run({})
+start = time.perf_counter()
+print(sum(run.finish().figures.payoffs), time.perf_counter() - start)
+"""
+
+
+def run_sweep(*settings):
+    """The summaries and the process of one sweep."""
+    with tempfile.TemporaryDirectory() as folder:
+        process = run_python("-m", "psro_ro", "-m", *settings, f"hydra.sweep.dir={folder}")
+        found = Path(folder).glob("*/summary.json")
+        return [json.loads(path.read_text()) for path in found], process
+
+
+@contextmanager
+def cores(count):
+    usual = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(usual)[:count])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, usual)
+
+
+def answers():
+    cases = {"--help": 0, "alpa=0.5": 1, "mss=nsah": 1, "alpha=2": 1, "game.horizon=0": 1}
+    rows = []
+    for word, status in cases.items():
+        best = min(run_python("-m", "psro_ro", word, status=status).seconds for _ in range(2))
+        rows.append([f"`{word}`", f"{best:.2f} s", "about 1 s"])
+    print_table("Help and bad settings", ["Command", "Time", "Target"], rows)
+
+
+def interfaces():
+    rows = []
+    for name, (settings, arguments) in FEATURES.items():
+        summary, single = run_job(*settings.split(), NO_WANDB)
+        (swept,), sweep = run_sweep(*settings.split(), NO_WANDB)
+        python = run_python("-c", IN_PYTHON.format(arguments))
+        welfare, loop = map(float, python.output.split())
+        if not welfare == summary["solution"]["welfare"] == swept["solution"]["welfare"]:
+            sys.exit(f"{name}: the three interfaces disagree")
+        times = (summary["loop_seconds"], single), (swept["loop_seconds"], sweep), (loop, python)
+        rows.append([name, *(f"{inner:.2f} / {whole.seconds:.2f}" for inner, whole in times)])
+    header = ["Run", "Command line", "Sweep of one job", "Python"]
+    print_table("Seconds in the loop / in the whole process", header, rows)
+
+
+def checkpoints():
+    """The main job's checkpoints are written a second time, alone."""
+    with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
+        whole = run_python("-m", "psro_ro", "ro=npro", NO_WANDB, f"hydra.run.dir={first}").seconds
+        game = load_run(first).game
+        stored, journal = read_checkpoints(Path(first), game), Journal(Path(second), game)
+        start = time.perf_counter()
+        for checkpoint in stored:
+            journal.add(checkpoint)
+        spent = time.perf_counter() - start
+        size = sum(path.stat().st_size for path in Path(second).glob("checkpoints/*"))
+    row = [f"{whole:.1f} s", f"{spent:.3f} s", f"{size / 1e6:.1f} MB", f"{spent / whole:.1%}"]
+    header = ["Main job", "Checkpoints", "Their size", "Share", "Target"]
+    print_table("Checkpoints", header, [[*row, "under 3%"]])
+
+
+def first_progress():
+    marks = {"Checking": "First line", "225 to run": "All jobs checked, and the bar shown"}
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "psro_ro", STUDY, NO_WANDB, f"hydra.sweep.dir={folder}"]
+        start = time.perf_counter()
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        with subprocess.Popen(command, text=True, **streams) as process:
+            for mark, name in marks.items():
+                next(line for line in process.stdout if line.startswith(mark))
+                rows.append([name, f"{time.perf_counter() - start:.1f} s", "within 3 s"])
+            process.send_signal(signal.SIGINT)
+    print_table("The start of the 225-job study", ["Moment", "Time", "Target"], rows)
+
+
+def sweeps():
+    """The study's 225 jobs on a tiny game, so that little but the overhead is left."""
+    with cores(1):
+        summaries, one = run_sweep(*TINY_STUDY, NO_WANDB)
+    with cores(2):
+        two = run_sweep(*TINY_STUDY, NO_WANDB)[1]
+        few = run_sweep(*TINY_STUDY, NO_WANDB, "seed=0")[1]
+    outside = (one.seconds - sum(summary["loop_seconds"] for summary in summaries)) / len(summaries)
+    rows = [
+        ["Outside the loop, a job, start-up included", f"{outside:.3f} s", "under 0.2 s"],
+        _speed_up(one, two),
+        ["Peak memory, 15 and 225 jobs", f"{few.gigabytes:.3f}, {two.gigabytes:.3f} GB", "level"],
+    ]
+    print_table("A sweep of 225 tiny jobs", ["Figure", "Measured", "Target"], rows)
+
+
+def _speed_up(one, two):
+    times = f"{one.seconds:.1f} s / {two.seconds:.1f} s = {one.seconds / two.seconds:.2f}x"
+    return ["One core against two", times, "at least 1.8x"]
+
+
+def wandb():
+    def extra(seeds):
+        settings = "game=travelers_dilemma", f"seed=range({seeds})", "hydra.launcher.n_jobs=1"
+        offline, off = (run_sweep(*settings, mode)[1] for mode in ("wandb.mode=offline", NO_WANDB))
+        return offline.seconds - off.seconds
+
+    first, sixteen = extra(1), extra(16)
+    rows = [
+        ["A process's first job", f"{first:.2f} s"],
+        ["Each later job", f"{(sixteen - first) / 15:.2f} s"],
+    ]
+    print_table("What wandb adds, offline", ["Job", "Time"], rows)
+
+
+def real_sweep():
+    """Twelve main jobs. Not among the usual sections, as it takes minutes."""
+    processes = []
+    for count in 1, 2:
+        with cores(count):
+            processes.append(run_sweep("ro=npro", "seed=range(12)", NO_WANDB)[1])
+    print_table(
+        "A sweep of 12 main jobs", ["Figure", "Measured", "Target"], [_speed_up(*processes)]
+    )
+
+
+def main():
+    usual = [answers, interfaces, checkpoints, first_progress, sweeps, wandb]
+    run_sections(__doc__, usual, slow=[real_sweep])
+
+
+if __name__ == "__main__":
+    main()
