@@ -72,7 +72,7 @@ def grid(
     for axes in panels[:count]:
         axes.grid()
         for axis in axes.xaxis, axes.yaxis:
-            axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+            axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     return figure, panels[:count]
 
 
@@ -94,32 +94,46 @@ def add_legend(figure: Figure, handles: Sequence[Line2D], beside: bool = False) 
     figure.legend(handles, labels, loc="outside upper center", ncols=math.ceil(len(labels) / rows))
 
 
-def same_limits(panels: Sequence[Axes], which: str, scale: float, from_zero: bool = False) -> None:
+def same_limits(panels: Sequence[Axes], which: str, scale: float) -> None:
     """One range for axis `which` of all `panels`, in a game whose payoffs have the size `scale`."""
-    ends = [end for axes in panels for end in getattr(axes, f"get_{which}lim")()]
-    low, high = 0.0 if from_zero else min(ends, default=0.0), max(ends, default=0.0)
+    spans = (getattr(axes.dataLim, f"interval{which}") for axes in panels)
+    ends = [end for span in spans for end in span if math.isfinite(end)]
+    low, high = min(ends, default=0.0), max(ends, default=0.0)
     # Rounding errors must not be magnified, as they would be in the welfare of a zero-sum game.
-    if high - low < 1e-6 * scale:
-        low, high = low - 0.05 * scale, high + 0.05 * scale
+    margin = 0.06 * (high - low if high - low > 1e-6 * scale else scale)
     for axes in panels:
-        axes.set(**{f"{which}lim": (-0.04 * high if from_zero else low, high)})
+        axes.set(**{f"{which}lim": (low - margin, high + margin)})
 
 
-def regret_axis(axes: Axes, which: str, values: Sequence[float], scale: float) -> None:
-    """From zero; logarithmic above a threshold if `values` span many powers of ten."""
-    top = max(values)
+def regret_axis(
+    panels: Sequence[Axes], which: str, values: Sequence[float], scale: float, linear: bool = False
+) -> None:
+    """From zero, or from an estimate below it; logarithmic if `values` span powers of ten."""
+    same_limits(panels, which, scale)
+    least, top = min([0.0, *values]), max([0.0, *values])
     small = [value for value in values if 1e-8 * scale < value < top / 50]
-    if not small:
-        same_limits([axes], which, scale, from_zero=True)
-        return
+    for axes in panels:
+        if small and not linear and least > -1e-8 * scale:
+            _logarithmic(axes, which, min(small), top)
+        else:
+            high = max(getattr(axes, f"get_{which}lim")()[1], 0.0)
+            axes.set(**{f"{which}lim": (least - 0.05 * (high - least), high)})
+
+
+def _logarithmic(axes: Axes, which: str, smallest: float, top: float) -> None:
+    """Linear below its lowest power of ten, so that zero has a place."""
     highest = math.ceil(math.log10(top))
-    lowest = max(math.floor(math.log10(min(small))), highest - 5)
+    lowest = max(math.floor(math.log10(smallest)), highest - 5)
     getattr(axes, f"set_{which}scale")("symlog", linthresh=10.0**lowest, linscale=0.7)
     axis = getattr(axes, f"{which}axis")
     axis.set_ticks([0, *(10.0**power for power in range(lowest, highest + 1))])
     axis.set_ticks([], minor=True)
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}".replace("e-0", "e-")))
+    axis.set_major_formatter(FuncFormatter(_power_of_ten))
     axes.set(**{f"{which}lim": (-0.25 * 10.0**lowest, 1.8 * top)})
+
+
+def _power_of_ten(value: float, _: int) -> str:
+    return f"{value:.0e}".replace("e-0", "e-") if 0 < value < 0.005 else f"{value:g}"
 
 
 def render(name: str, caption: str, figure: Figure) -> Picture:

@@ -113,14 +113,14 @@ class _Painter:
             elif "welfare" in metric and self.section.first_best is not None:
                 axes.axvline(self.section.first_best, **_FIRST_BEST)
         welfare, regret = _by_unit(panels, metrics)
-        for alike in welfare, regret:
-            same_limits(alike, "x", self.scale, from_zero=alike is regret)
+        same_limits(welfare, "x", self.scale)
+        regret_axis(regret, "x", self._regrets(metrics), self.scale, linear=True)
         panels[0].set_yticks(range(len(methods)), labels)
         panels[0].set_ylim(len(methods) - 0.4, -0.6)
         if statistic is difference_of:
             figure.supxlabel("Difference from the original objective")
         elif self.section.first_best is not None:
-            figure.supxlabel(f"Dotted: first-best welfare, {self.section.first_best:.4g}")
+            figure.supxlabel("Dotted: first-best welfare")
         return figure
 
     def _payoffs(self) -> Figure:
@@ -152,7 +152,7 @@ class _Painter:
 
     def _trade_off(self) -> Figure:
         figure, (axes,) = grid(1, 1, 2.4, 3.6)
-        legend, regrets = self.styles.point_legend(self.methods), []
+        legend = self.styles.point_legend(self.methods)
         for method in self.methods:
             look, path = self.styles.point(method), []
             for part, fill in ("solution", {}), ("settled", _HOLLOW):
@@ -161,11 +161,10 @@ class _Painter:
                     axes.errorbar(x.mean, y.mean, y.ci95, x.ci95, elinewidth=0.5, **look, **fill)
                     path.append((x.mean, y.mean))
             axes.plot(*zip(*path, strict=True), color=look["color"], lw=0.6, ls=":", zorder=1)
-            regrets += [regret for regret, _ in path]
         if "settled/welfare" in self.metrics:
             legend.append(Line2D([], [], color="0.45", marker="o", label="Settled", **_HOLLOW))
         legend += self._welfare_axis([axes])
-        regret_axis(axes, "x", regrets, self.scale)
+        regret_axis([axes], "x", self._regrets(["solution/regret", "settled/regret"]), self.scale)
         axes.set(xlabel=self._heading("solution/regret"), ylabel=self._heading("solution/welfare"))
         add_legend(figure, legend, beside=True)
         return figure
@@ -183,10 +182,10 @@ class _Painter:
         for axes, (name, members) in zip(panels, families.items(), strict=True):
             for method in members:
                 _, iterations, mean, half = curves[method]
-                colour, dot = self.styles.colour(method), "o" * (len(iterations) == 1)
+                # A line through few points would pass for a curve, so those are marked.
+                colour, dot = self.styles.colour(method), "." * (len(iterations) <= 6)
                 axes.plot(iterations, mean, color=colour, ls=self.styles.dashes(method), marker=dot)
-                low = mean - half if "welfare" in metric else np.maximum(mean - half, 0)
-                axes.fill_between(iterations, low, mean + half, color=colour, alpha=0.15, lw=0)
+                axes.fill_between(iterations, mean - half, mean + half, fc=colour, alpha=0.15, lw=0)
             axes.set_title(wrapped(name))
         _iteration_axis(panels[0])
         legend = self.styles.line_legend(list(curves))
@@ -194,7 +193,7 @@ class _Painter:
             legend += self._welfare_axis(panels)
         else:
             means = [value for curve in curves.values() for value in curve.mean]
-            regret_axis(panels[0], "y", means, self.scale)
+            regret_axis(panels, "y", means, self.scale)
         (panels[0].set_xlabel if single else figure.supxlabel)("Iteration")
         (panels[0].set_ylabel if single else figure.supylabel)(self._heading(metric))
         add_legend(figure, legend, beside=single)
@@ -223,7 +222,7 @@ class _Painter:
             axes.set(xlabel="Alpha", ylabel=self._heading(metric))
         welfare, regret = _by_unit(panels, metrics)
         legend = styles.point_legend(shown, lines=True) + self._welfare_axis(welfare)
-        same_limits(regret, "y", self.scale, from_zero=True)
+        regret_axis(regret, "y", self._regrets(metrics), self.scale)
         add_legend(figure, legend, beside=True)
         return figure
 
@@ -234,6 +233,10 @@ class _Painter:
             lines += [] if best is None else [axes.axhline(best, label="First-best", **_FIRST_BEST)]
         same_limits(panels, "y", self.scale)
         return lines[:1]
+
+    def _regrets(self, metrics: Sequence[str]) -> list[float]:
+        means = (mean_of(m, each) for m in self.methods for each in metrics if "regret" in each)
+        return [mean.mean for mean in means if mean]
 
     def _heading(self, metric: str, methods: Sequence[Method] = ()) -> str:
         return heading(metric, methods or self.methods, self.section.players)
@@ -281,7 +284,7 @@ def _unfinished(section: Section, styles: Styles) -> Figure | None:
             axes.plot(*points.T, markevery=[-1] if len(points) else None, **styles.point(method))
         axes.set(xlabel="Iteration", ylabel=f"{name.capitalize()} so far")
         _iteration_axis(axes)
-        same_limits([axes], "y", section.scale, from_zero=name == "regret")
+        same_limits([axes], "y", section.scale)
     add_legend(figure, styles.point_legend([method for method, _ in runs]), beside=True)
     return figure
 

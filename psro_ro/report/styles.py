@@ -1,5 +1,6 @@
 """Telling methods apart: one setting gives the colour, and the others the panel or marker."""
 
+import itertools
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -14,7 +15,10 @@ from psro_ro.report.grouping import Choices, Method, Value, proper_name, rank, t
 # Okabe and Ito's colours for colour-blind readers, with a wine in place of their pale yellow.
 PALETTE = ("#333333", "#0072B2", "#D55E00", "#009E73", "#56B4E9", "#E69F00", "#CC79A7", "#661100")
 DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.2, 1, 1.2)), (0, (2, 2)))
-MARKERS = "os^DvP*X<>p"
+MARKERS = (*"os^DvP*X<>pd", (4, 1, 0), (3, 1, 0), (6, 1, 0))  # the last are stars
+
+_OBJECTIVES = ("original", "npro", "swro", "sero", "moro", "npro_literal", "bero")
+"""Each keeps its colour in every report."""
 
 
 class Styles:
@@ -24,6 +28,14 @@ class Styles:
         self._key = _colour_key(methods)
         values = {method.choices.get(self._key) for method in methods}
         self._hues = sorted(values, key=lambda value: (-1, 0, "") if value is None else rank(value))
+        usual = _OBJECTIVES if self._key == "ro" else ()
+        self._slots: dict[Value | None, int] = {
+            hue: usual.index(hue) for hue in self._hues if hue in usual
+        }
+        free = (
+            slot for slot in itertools.count(1 if usual else 0) if slot not in self._slots.values()
+        )
+        self._slots |= {hue: next(free) for hue in self._hues if hue not in usual}
         self._families = list(dict.fromkeys(map(self.family, methods)))
 
     def family(self, method: Method) -> str:
@@ -40,7 +52,7 @@ class Styles:
     def family_dashes(self, method: Method) -> Any:
         return DASHES[self._families.index(self.family(method)) % len(DASHES)]
 
-    def marker(self, method: Method) -> str:
+    def marker(self, method: Method) -> Any:
         """Follows the family; if there is only one, the colour."""
         several = len(self._families) > 1
         index = self._families.index(self.family(method)) if several else self._hue(method)
@@ -95,11 +107,11 @@ class Styles:
         return len(self._hues) > 4 and not any(isinstance(hue, str) for hue in self._hues)
 
     def _hue(self, method: Method) -> int:
-        return self._hues.index(method.choices.get(self._key))
+        return self._slots[method.choices.get(self._key)]
 
     def _colour(self, hue: Value | None) -> str:
         if hue is None or not self._is_graded:
-            return PALETTE[self._hues.index(hue) % len(PALETTE)]
+            return PALETTE[self._slots[hue] % len(PALETTE)]
         numbers = [each for each in self._hues if each is not None]
         return to_hex(
             colormaps["viridis"](np.linspace(0.15, 0.9, len(numbers))[numbers.index(hue)])

@@ -81,16 +81,18 @@ class Table:
         return "".join(f"{line}\n" for line in lines).encode()
 
     def _shown(self, cell: str | int | Mean | None) -> str:
+        """To four digits of the payoffs. A mean is shown as zero only if it is rounding noise."""
         if not isinstance(cell, Mean):
             return "" if cell is None else str(cell)
-        return " ± ".join(self._number(value) for value in cell[1:] if not math.isnan(value))
-
-    def _number(self, value: float) -> str:
-        """To four digits of the payoffs. Only rounding noise is ever shown as zero."""
         decimals = max(0, 3 - math.floor(math.log10(self.scale)))
-        if round(value, decimals) == 0 and self._clean(value):
-            return f"{value:.0e}".replace("e-0", "e-")
-        return f"{value:z.{decimals}f}"
+        is_tiny = self._clean(cell.mean) and not round(cell.mean, decimals)
+        values = [self._clean(value) for value in cell[1:] if not math.isnan(value)]
+        return " ± ".join(
+            f"{value:.0e}".replace("e-0", "e-")
+            if is_tiny and value and not round(value, decimals)
+            else f"{value:z.{decimals}f}"
+            for value in values
+        )
 
     def _clean(self, value: float) -> float:
         return 0.0 if abs(value) <= 1e-8 * self.scale else value

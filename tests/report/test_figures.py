@@ -9,10 +9,11 @@ from matplotlib.colors import to_rgb
 from matplotlib.text import Text
 
 from psro_ro.report import load_study
-from psro_ro.report.canvas import paper_style
+from psro_ro.report.canvas import grid, paper_style, regret_axis
 from psro_ro.report.figures import section_figures
 from psro_ro.report.styles import PALETTE, Styles
 from tests.report.examples import write_fifteen, write_run
+from tests.runs import jobs
 
 # Machado, Oliveira and Fernandes 2009, at full severity, on linear RGB.
 VISION = {
@@ -160,3 +161,33 @@ def test_an_unfinished_run_shows_its_curves_so_far(tmp_path):
     drawn = figures(load_study(tmp_path))
     assert list(drawn) == ["unfinished"]
     assert list(drawn["unfinished"].axes[1].lines[0].get_xdata()) == [0, 1, 2]
+
+
+def test_an_objective_keeps_its_colour_whatever_else_a_study_has(tmp_path):
+    for ro in "swro", "sero", "mine", "yours":
+        write_run(tmp_path, ro=ro)
+    methods = load_study(tmp_path).sections[0].methods
+    assert list(map(Styles(methods).colour, methods)) == [PALETTE[k] for k in (2, 3, 1, 4)]
+
+
+@pytest.mark.parametrize(
+    ("values", "scale"),
+    [
+        ([0, 0], "linear"),
+        ([-0.3, 0.01, 2], "linear"),
+        ([-2, -1], "linear"),
+        ([0, 1e-5, 2], "symlog"),
+    ],
+)
+def test_a_regret_axis_hides_no_value(values, scale):
+    _, (axes,) = grid(1, 1, 2)
+    axes.plot(values)
+    regret_axis([axes], "y", values, scale=10)
+    low, high = axes.get_ylim()
+    assert low < min(0, *values) and max(values) < high and axes.get_yscale() == scale
+
+
+def test_a_run_that_computed_the_least_has_only_its_payoffs(tmp_path):
+    least = "iterations=0", "evaluate.regret=false", "evaluate.concepts=[]", "wandb.mode=disabled"
+    jobs.run(jobs.config("game=travelers_dilemma", *least), tmp_path)
+    assert list(figures(load_study(tmp_path))) == ["payoffs"]

@@ -148,9 +148,9 @@ def test_one_seed_has_no_interval(tmp_path):
 
 
 def test_only_rounding_noise_is_shown_as_zero():
-    row = [Mean(2, -3e-17, 1e-16), Mean(2, 4e-4, 0.0), Mean(2, 13.656, 0.013)]
+    row = [Mean(2, -3e-17, 1e-16), Mean(2, 4e-4, 0.0), Mean(2, 13.656, 0.003)]
     table = Table("t", "", list("abc"), [row], scale=14)
-    assert table.cells() == [["0.00 ± 0.00", "4e-4 ± 0.00", "13.66 ± 0.01"]]
+    assert table.cells() == [["0.00 ± 0.00", "4e-4 ± 0.00", "13.66 ± 0.00"]]
 
 
 def points(players):
