@@ -35,17 +35,17 @@ class DQN(Learner):
     epsilon: Probability = 0.05
     """The share of choices made uniformly at random. It falls to zero."""
 
-    def agent(self, model: Model, recipe: Recipe, rng: np.random.Generator) -> Agent:
+    def agent(self, model: Model, recipe: Recipe, rng: np.random.Generator) -> Agent["DQN"]:
         return _Agent(self, model, recipe, rng)
 
 
-class _Agent(Agent):
+class _Agent(Agent[DQN]):
     """A score is an advantage divided by the temperature, which keeps scores near 1 in size."""
 
     def __init__(
         self, options: DQN, model: Model, recipe: Recipe, rng: np.random.Generator
     ) -> None:
-        self.options, self.model, self.recipe, self.rng = options, model, recipe, rng
+        super().__init__(options, model, recipe, rng)
         self.buffer, self.sets = _ReplayBuffer(options.replay), model.spaces.sets
         share = model.spaces.element_share
         self.temperature, self.epsilon = options.temperature * share, options.epsilon * share

@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Generic, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from pydantic import Field
@@ -30,8 +30,17 @@ FEWEST_EPISODES = 64
 """In a batch, however long they are."""
 
 
-class Agent(ABC):
+L = TypeVar("L", bound="Learner")
+
+
+@dataclass
+class Agent(ABC, Generic[L]):
     """One response in training. `remaining` falls from 1 to 0 as training goes on."""
+
+    options: L
+    model: Model
+    recipe: Recipe
+    rng: np.random.Generator
 
     @abstractmethod
     def policy(self, scores: Singles, legal: Flags, remaining: float) -> Singles:
@@ -61,7 +70,7 @@ class Learner(Oracle):
     device: Literal["auto", "cpu", "cuda"] = "auto"
 
     @abstractmethod
-    def agent(self, model: Model, recipe: Recipe, rng: np.random.Generator) -> Agent:
+    def agent(self, model: Model, recipe: Recipe, rng: np.random.Generator) -> Agent[Any]:
         """The algorithm, about to train `model`."""
 
     def check(self, game: Game[Any]) -> None:

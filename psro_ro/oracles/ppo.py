@@ -29,16 +29,11 @@ class PPO(Learner):
     """The weight of the entropy bonus. It falls to zero, since the greedy policy is returned."""
     value_weight: Positive = 0.5
 
-    def agent(self, model: Model, recipe: Recipe, rng: np.random.Generator) -> Agent:
+    def agent(self, model: Model, recipe: Recipe, rng: np.random.Generator) -> Agent["PPO"]:
         return _Agent(self, model, recipe, rng)
 
 
-class _Agent(Agent):
-    def __init__(
-        self, options: PPO, model: Model, recipe: Recipe, rng: np.random.Generator
-    ) -> None:
-        self.options, self.model, self.recipe, self.rng = options, model, recipe, rng
-
+class _Agent(Agent[PPO]):
     def policy(self, scores: Singles, legal: Flags, remaining: float) -> Singles:
         return chances(scores, legal, self.model.spaces.sets)
 

@@ -3,19 +3,15 @@
 With no section it runs all but `long` and `pool`, which take several minutes each.
 """
 
-import argparse
 import json
 import random
-import resource
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 
-from psro_ro import games, solvers
+from psro_ro import games, load_run
 from psro_ro.evaluation import Evaluate
 from psro_ro.games.attack_graph.episodes import Batch
 from psro_ro.games.attack_graph.policy import Team
@@ -23,6 +19,7 @@ from psro_ro.games.base import Others
 from psro_ro.oracles import DQN, PPO, Exact
 from psro_ro.psro import Run
 from psro_ro.threads import limit_threads
+from scripts.benchmarks.common import print_table, run_python, run_sections, timed
 from tests.games.attack_graph.plain import PlainGame, PlainNetwork
 from tests.learning.examples import conceder, facing, respond, selfish, share_of_optimum, value
 
@@ -30,17 +27,6 @@ SEEDS = range(5)
 LEARNERS = {"DQN": DQN(), "PPO": PPO()}
 LONG = PPO(steps=7_000_000, hidden=[128, 128], learning_rate=0.005, rollout=2048, batch_size=512)
 PEER_SECONDS = 60
-
-
-def print_table(title, header, rows):
-    print(f"\n### {title}\n\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
-    for row in rows:
-        print(f"| {' | '.join(map(str, row))} |", flush=True)
-
-
-def timed(function, *arguments):
-    start = time.process_time()
-    return function(*arguments), time.process_time() - start
 
 
 def conceders(game, seed):
@@ -147,8 +133,7 @@ def simulator():
 
 def peer():
     game = games.deal_or_no_deal()
-    rule = conceder(game, 1)
-    others, reached = facing(0, [rule]), peer_value(rule)
+    others, reached = facing(0, [conceder(game, 1)]), peer_value()
     optimum = game.best_value(others, selfish(game, others).reward)
     assert reached <= optimum, "the peer played another game"
     respond(DQN(steps=2000), game, others)
@@ -166,60 +151,24 @@ def peer():
     )
 
 
-def peer_value(rule):
-    """The greedy value of OpenSpiel's DQN as first player, over all instances."""
-    import torch
-    from open_spiel.python import rl_environment
-    from open_spiel.python.pytorch import dqn
+def peer_value():
+    from scripts.benchmarks.openspiel_dqn import PeerDQN
 
-    torch.set_num_threads(1)
-    env = rl_environment.Environment("bargaining(discount=0.95)")
-    env.seed(0)
-    offers = [tuple(offer.quantities) for offer in env.game.all_offers()]
-    sizes = env.observation_spec()["info_state"][0], env.action_spec()["num_actions"]
-    options = {"learning_rate": 1e-3, "optimizer_str": "adam", "epsilon_decay_duration": 20_000}
-    agent = dqn.DQN(0, *sizes, [128, 128], replay_buffer_capacity=100_000, **options)
-
-    def play(step, evaluating):
-        instance, made = env.get_state.instance(), []
-        while not step.last():
-            if step.current_player() == 0:
-                action = int(agent.step(step, evaluating).action)
-            else:
-                move = rule.act(instance.pool, instance.values[1], 0.0, made[:9])
-                keep = (0, 0, 0) if move == "reject" else move
-                action = len(offers) if move == "accept" else offers.index(keep)
-            made += offers[action : action + 1]
-            step = env.step([action])
-        agent.step(step, evaluating)
-        return step.rewards[0]
-
-    def dealt(number):
-        env.set_state(env.game.new_initial_state().child(number))
-        return env.get_time_step()
-
+    agent = PeerDQN()
     end = time.process_time() + PEER_SECONDS
     while time.process_time() < end:
-        play(env.reset(), False)
-    return np.mean([play(dealt(n), True) for n in range(len(env.game.all_instances()))])
-
-
-def whole_process(*arguments):
-    """Seconds, and the peak gigabytes (on Linux) of any child process so far."""
-    start = time.perf_counter()
-    subprocess.run([sys.executable, "-m", *arguments], check=True, capture_output=True)
-    return time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
+        agent.train()
+    return agent.value()
 
 
 def run():
     with tempfile.TemporaryDirectory() as folder:
         settings = ["game=bargaining", "oracle=dqn", "ro=npro", "wandb.mode=disabled"]
-        seconds, memory = whole_process("psro_ro", *settings, f"hydra.run.dir={folder}")
+        _, seconds, memory = run_python("-m", "psro_ro", *settings, f"hydra.run.dir={folder}")
         records = map(json.loads, Path(folder, "metrics.jsonl").read_text().splitlines())
+        stored = load_run(folder)
+        game, others = stored.game, facing(0, stored.strategies[1][1:])
     regret = sum(record["seconds/evaluate"] for record in records)
-    game = games.bargaining_game()
-    dense = Run(game, solvers.Uniform(), oracle=DQN(steps=30_000), evaluate=Evaluate((), False))
-    others = facing(0, dense.finish().empirical.strategies[1])
     respond(Exact(), game, facing(0, others.strategies[1][:1]))
     rows = [
         ["20 iterations of oracle=dqn ro=npro, seconds", f"{seconds:.0f}", "300"],
@@ -236,22 +185,15 @@ def run():
 
 def pool():
     with tempfile.TemporaryDirectory() as folder:
-        seconds, memory = whole_process("psro_ro.pool", folder)
+        _, seconds, memory = run_python("-m", "psro_ro.pool", folder)
     row = [f"{seconds / 60:.1f}", "60", f"{memory:.2f}"]
     print_table("The 125-strategy pool and its table", ["Minutes", "Target", "Peak GB"], [row])
 
 
 def main():
     usual = [bargaining, poker, kuhn, heuristics, simulator, peer, run]
-    sections = {section.__name__: section for section in [*usual, long, pool]}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", help=", ".join(sections))
-    names = parser.parse_args().sections
-    if unknown := set(names) - set(sections):
-        parser.error(f"unknown sections: {', '.join(sorted(unknown))}")
     limit_threads(1)
-    for section in [sections[name] for name in names] or usual:
-        section()
+    run_sections(__doc__, usual, [long, pool])
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from psro_ro import games, objectives, solvers
+from psro_ro import contracts, games, objectives, solvers
 from psro_ro.errors import InputError, PsroError
 from psro_ro.evaluation import Evaluate
 from psro_ro.games.base import Others
@@ -211,3 +211,13 @@ def test_every_tensor_of_a_loss_is_on_the_models_device(kuhn, learner, name):
 def test_a_table_is_refused():
     with pytest.raises(InputError, match="oracle=exact"):
         Run(games.travelers_dilemma(), oracle=PPO())
+
+
+@pytest.mark.parametrize("name", ["graph", "sampled"])
+def test_sampled_games_and_learners_keep_their_contracts(kuhn, name):
+    game = games.SampledOpenSpielGame(kuhn.openspiel, "for the test", 20)
+    if name == "graph":
+        game = games.attack_graph_game(nodes=10, episodes=20)
+    contracts.check_game(game)
+    for learner in (DQN, PPO):
+        contracts.check_oracle(learner(steps=500, hidden=[]), game)
