@@ -64,7 +64,7 @@ def dual_newton(
         if not 0 < total < np.inf:
             break
         excess = deviations.excess(weights, epsilon) / total
-        error = np.where(multipliers > 0, np.abs(excess), excess).max()
+        error = optimality_error(excess, multipliers)
         stalled = 0 if error < least / 2 else stalled + 1
         if error < least:
             best, least = Optimum(weights, multipliers), error
@@ -92,6 +92,11 @@ def dual_newton(
         multipliers = np.maximum(multipliers + length * direction, 0)
         damping = max(damping * (0.03 if length > 0.5 else 0.5 if length > 0.1 else 4), 1e-22)
     return best if least <= ACCEPTABLE else None
+
+
+def optimality_error(excess: Floats, multipliers: Floats) -> float:
+    """The most by which a constraint is violated, or is slack though it has a multiplier."""
+    return float(np.where(multipliers > 0, np.abs(excess), excess).max())
 
 
 def _working_rows(deviations: Deviations, excess: Floats, multipliers: Floats) -> Ints:

@@ -4,6 +4,7 @@ It takes some twenty steps however degenerate the game is, but each involves eve
 takes over only once a method that works on a few of them has failed, or has grown as costly.
 """
 
+import logging
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import NamedTuple, TypeAlias
@@ -26,6 +27,8 @@ PATIENCE = 8
 MAX_ENTRIES = 60_000_000
 LEAST_WORK = 1e-2
 """What the smallest solve costs. Work is seconds by a formula: no clock sways a result."""
+LONG_WORK = 10.0
+"""A wait that the user is told of."""
 SOFTNESS = 1e-14
 STIFFNESS = 1e-5
 """These two bound the condition of a step's system, as proximal terms on either side."""
@@ -58,6 +61,7 @@ class InteriorPoint:
         self.deviations = deviations
         # Where it was needed for the last game, it is probably needed again.
         self._patience = 0.2 if last is not None and last.multipliers is None else 1.0
+        self._announced = False
 
     @cached_property
     def _swaps(self) -> SwapSystem | None:
@@ -73,22 +77,35 @@ class InteriorPoint:
         magnitudes = self.deviations.magnitudes()
         return np.where(magnitudes > ACCEPTABLE / (4 * len(self.deviations.shape)), magnitudes, 1.0)
 
+    @property
+    def work(self) -> float:
+        """What a solve costs; infinite where it should never take over from a working method."""
+        return np.inf if self._swaps is None else LEAST_WORK + self._swaps.operations / 6e9
+
     def is_cheaper(self, work: float) -> bool:
         """Whether another method, which has done so much work, should hand over."""
+        self._announce(work)
         work /= self._patience
-        if work <= LEAST_WORK or self._swaps is None:
-            return False
-        return work > LEAST_WORK + self._swaps.operations / 6e9
+        return work > LEAST_WORK and work > self.work
 
-    def solve(self, cost: Cost, epsilon: float = 0.0) -> Optimum | None:
-        """The optimum; where there are many, one in the midst of them."""
+    def _announce(self, work: float) -> None:
+        if LONG_WORK < work < np.inf and not (self._announced or self.deviations.coarse):
+            self._announced = True
+            logging.getLogger(__name__).info(
+                "The CE of this %s game may take minutes. A CCE solver is far quicker.",
+                self.deviations.shape,
+            )
+
+    def solve(self, cost: Cost, epsilon: float = 0.0, dual: float = 1.0) -> Optimum | None:
+        """The optimum, or one in the midst of many. `dual` is the multipliers' first size."""
         deviations, n = self.deviations, self.deviations.profiles
         if not deviations.coarse and self._swaps is None:
             return None
+        self._announce(self.work)
         bounds = np.zeros(deviations.rows)
         bounds[deviations.every_row()] = epsilon
         scales = np.concatenate([np.ones(n), 5 * self._scales])
-        point = _Point(scales / n, 1 / scales, 0.0)
+        point = _Point(scales / n, dual / scales, 0.0)
         best, least, stalled = None, np.inf, 0
         for _ in range(MAX_STEPS):
             weights, multipliers = point.primal[:n], point.dual[n:]

@@ -7,11 +7,12 @@ import numpy as np
 from pydantic import Field
 
 from psro_ro.arrays import Joint, PayoffTensor, product
-from psro_ro.errors import SolverError
+from psro_ro.errors import LimitError, SolverError
 from psro_ro.settings import settings
 from psro_ro.solvers.base import Concept, Context, Repeats, Solver
 from psro_ro.solvers.column_generation import least_epsilon
 from psro_ro.solvers.deviations import ACCEPTABLE, Deviations, Optimum
+from psro_ro.solvers.dual_gradient import dual_gradient
 from psro_ro.solvers.dual_newton import Spread, dual_newton
 from psro_ro.solvers.interior_point import InteriorPoint
 from psro_ro.solvers.scaling import extent, normalised, tidy
@@ -19,21 +20,43 @@ from psro_ro.solvers.warm_start import fingerprint, recall, remember, same_answe
 
 LARGEST_GUESS = 1e6
 """Larger multipliers come of near-degeneracy, and are a worse start than none."""
+CE_DUAL = 100.0
+"""A CE that defeats Newton's method has large multipliers, which are slow to reach from below."""
+NEWTON_WORK = 0.3
+GRADIENT_WORK = 10.0
+LAST_WORK = 10.0
+"""What a CE may spend on Newton's method at first, on gradient steps, and on each last resort."""
 
 
 def _attempts(problem: Spread, context: Context) -> Iterator[Optimum | None]:
-    last = recall(context.memory, problem.deviations)
-    interior = InteriorPoint(problem.deviations, last)
-    start = cold = np.zeros(problem.deviations.rows)
+    deviations = problem.deviations
+    last = recall(context.memory, deviations)
+    interior = InteriorPoint(deviations, last)
+    start = cold = np.zeros(deviations.rows)
     if last is not None and last.multipliers is not None and last.multipliers.max() < LARGEST_GUESS:
         start = last.multipliers
-    yield dual_newton(problem, start, interior.is_cheaper)
-    yield interior.solve(problem.cost, problem.epsilon)
-    yield dual_newton(problem, cold)
+    if deviations.coarse:
+        yield dual_newton(problem, start)
+    else:
+        yield dual_newton(
+            problem, start, lambda work: work > NEWTON_WORK or interior.is_cheaper(work)
+        )
+        if interior.work > NEWTON_WORK:
+            yield dual_gradient(problem, start, min(interior.work / 4, GRADIENT_WORK))
+    yield interior.solve(problem.cost, problem.epsilon, 1.0 if deviations.coarse else CE_DUAL)
+
+    def refuse(work: float) -> bool:
+        if work > LAST_WORK and not deviations.coarse:
+            raise LimitError(
+                f"mss: the CE of this {deviations.shape} game has too many binding constraints "
+                f"to solve in good time; use {'mecce' if problem.entropy else 'mgcce'}"
+            )
+        return False
+
     # A little slack gives the feasible set an interior, and so bounds the multipliers.
-    for share in (0.1, 0.8):
-        slack = share * ACCEPTABLE / problem.deviations.cases
-        yield dual_newton(problem._replace(epsilon=problem.epsilon + slack), cold)
+    for share in (0.0, 0.1, 0.8):
+        slack = share * ACCEPTABLE / deviations.cases
+        yield dual_newton(problem._replace(epsilon=problem.epsilon + slack), cold, refuse)
 
 
 def _spread(solver: Solver, problem: Spread, context: Context) -> Joint:

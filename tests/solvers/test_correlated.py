@@ -19,6 +19,7 @@ from psro_ro.solvers import (
     deviations,
     dual_newton,
     interior_point,
+    spread,
 )
 from tests.solvers import families
 from tests.solvers.examples import CHICKEN, SHAPLEY
@@ -160,10 +161,10 @@ def test_the_travelers_dilemma_unravels_to_its_one_correlated_equilibrium(kind):
 def test_warm_starts_on_a_growing_game_reach_the_same_optimum(family, concept):
     full = next(games(family, [(18, 18)]))
     gini, best = solver("MG", concept), solver("MW", concept)
-    spread, vertex = Context(), Context()
+    even, vertex = Context(), Context()
     for size in range(2, 19, 2):
         game = full[:, :size, : size - 1]
-        assert gini(game, context=spread) == pytest.approx(gini(game), abs=1e-6)
+        assert gini(game, context=even) == pytest.approx(gini(game), abs=1e-6)
         warm = welfare(game, best(game, context=vertex))
         assert warm == pytest.approx(welfare(game, best(game)), abs=1e-8)
 
@@ -204,8 +205,42 @@ def test_too_many_binding_constraints_hand_over_or_are_refused(monkeypatch):
     monkeypatch.setattr(dual_newton, "MAX_ACTIVE", 5)
     assert MGCE()(game) == pytest.approx(expected, abs=1e-6)
     monkeypatch.setattr(interior_point, "MAX_ENTRIES", 0)
+    monkeypatch.setattr(spread, "GRADIENT_WORK", 0.01)
     with pytest.raises(LimitError, match="use mgcce"):
         MGCE()(game)
+
+
+@pytest.fixture
+def gradient_only(monkeypatch):
+    monkeypatch.setattr(dual_newton, "MAX_STEPS", 0)
+    monkeypatch.setattr(interior_point, "MAX_ENTRIES", 0)
+
+
+@pytest.mark.parametrize("family", [families.generic, families.few_values, families.repeated])
+def test_gradient_steps_equal_cvxpy(family, gradient_only):
+    for game in games(family, [(4, 5), (3, 2, 3)]):
+        for method, epsilon, objective in (
+            (MGCE(), 0.0, lambda x: -cp.sum_squares(x)),
+            (MGCE(epsilon=0.01), 0.01, lambda x: -cp.sum_squares(x)),
+            (solvers.MECE(), 0.0, lambda x: cp.sum(cp.entr(x))),
+        ):
+            _, expected = optimum(game, "ce", objective, epsilon)
+            assert method(game).ravel() == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_attack_graph_table_has_a_ce_more_even_than_others_and_less_than_its_cce(corpus):
+    game = np.load(corpus / "tables/attack_graph_125.npy")
+    coarse, gini, entropy = (np.sum(each(game) ** 2) for each in (MGCCE(), MGCE(), solvers.MECE()))
+    assert coarse < gini < entropy
+
+
+def test_a_long_ce_solve_is_announced_once(monkeypatch, caplog):
+    monkeypatch.setattr(interior_point, "LONG_WORK", 0.0)
+    with caplog.at_level("INFO"):
+        MWCCE()(CHICKEN)
+        assert "minutes" not in caplog.text
+        MGCE()(CHICKEN)
+    assert caplog.text.count("may take minutes") == 1
 
 
 @pytest.mark.parametrize("large", [MGCCE(), MWCCE()])
