@@ -1,61 +1,79 @@
-"""Expected payoffs of all the profiles of a block, in one pass over the terminal nodes."""
+"""Expected payoffs of all the profiles of a block, in one pass over the terminal nodes.
+
+Players are multiplied in one at a time, from the last. Terminal nodes that share the sequences of
+the first few players are summed before those are multiplied in, so few sums have the block's size.
+"""
 
 import math
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from psro_ro.arrays import Floats, Ints
 from psro_ro.compiled import inlined, kernel
 from psro_ro.games.base import Block
-from psro_ro.games.tree.layout import Terminals
+from psro_ro.games.tree.layout import InformationStates, Terminals
 from psro_ro.games.tree.plans import Plans, by_sequence
 from psro_ro.games.tree.strategy import TreeStrategy
+
+_SORTED: WeakKeyDictionary[InformationStates, Terminals] = WeakKeyDictionary()
+"""Each tree's terminal nodes in the order of their sequences, under its first player's states."""
 
 
 def expectations(terminals: Terminals, block: Block[TreeStrategy], values: Floats) -> Floats:
     """`[k, s1, ..., sn]`: each profile's mean of `[outcome, k]` values."""
-    sizes = [len(own) for own in block]
-    cells = np.zeros((math.prod(sizes), values.shape[1]))
-    if len(cells):
-        _add_terminals(terminals, by_sequence(block), np.array(values, float, order="C"), cells)
-    return cells.T.reshape(values.shape[1], *sizes)
+    shape = [*(len(own) for own in block), values.shape[1]]
+    if not all(shape):
+        return np.moveaxis(np.zeros(shape), -1, 0)
+    if (tree := block[0][0].states) not in _SORTED:
+        order = np.lexsort(terminals.sequences.T[::-1])
+        _SORTED[tree] = terminals._make(array[order] for array in terminals)
+    # Sum p is `[sp, ..., sn, k]`, and they lie end to end. The first is the answer.
+    starts = np.cumsum([0, *(math.prod(shape[player:]) for player in range(len(shape)))])
+    sums = np.zeros(starts[-1])
+    _add_terminals(
+        _SORTED[tree], by_sequence(block), np.array(values, float, order="C"), sums, starts
+    )
+    return np.moveaxis(sums[: starts[1]].reshape(shape), -1, 0)
 
 
 @kernel
-def _add_terminals(terminals: Terminals, plans: Plans, values: Floats, cells: Floats) -> None:
-    """Add each terminal node to just those profiles that reach it."""
-    profiles, reaches = np.empty(len(cells), dtype=np.int64), np.empty(len(cells))
-    for terminal in range(len(terminals.chance)):
-        if not _is_reached(terminals.sequences, terminal, plans):
-            continue
-        profiles[0], reaches[0], count = 0, terminals.chance[terminal], 1
-        for player in range(len(plans.sizes)):
-            row = plans.first_rows[player] + terminals.sequences[terminal, player]
-            count = _extend(profiles, reaches, count, plans, player, row)
-        outcome = terminals.outcome[terminal]
-        for i in range(count):
-            profile, reach = profiles[i], reaches[i]
-            for k in range(values.shape[1]):
-                cells[profile, k] += reach * values[outcome, k]
+def _add_terminals(
+    terminals: Terminals, plans: Plans, values: Floats, sums: Floats, starts: Ints
+) -> None:
+    sequences, players = terminals.sequences, len(plans.sizes)
+    terminal = _next_reached(sequences, 0, plans)
+    while terminal < len(sequences):
+        chance, outcome = terminals.chance[terminal], terminals.outcome[terminal]
+        for k in range(values.shape[1]):
+            sums[starts[players] + k] += chance * values[outcome, k]
+        following, shared = _next_reached(sequences, terminal + 1, plans), 0
+        if following < len(sequences):
+            while shared < players and sequences[following, shared] == sequences[terminal, shared]:
+                shared += 1
+        for player in range(players - 1, shared - 1, -1):
+            # Unsigned indices spare the test for negative ones, which prevents vector instructions.
+            inner = np.uint64(starts[player + 1])
+            length = np.uint64(starts[player + 2]) - inner
+            row = plans.first_rows[player] + sequences[terminal, player]
+            for entry in range(plans.starts[row], plans.starts[row + 1]):
+                outer = np.uint64(starts[player]) + np.uint64(plans.strategies[entry]) * length
+                weight = plans.weights[entry]
+                for i in range(length):
+                    sums[outer + i] += weight * sums[inner + i]
+            for i in range(length):
+                sums[inner + i] = 0
+        terminal = following
 
 
 @inlined
-def _is_reached(sequences: Ints, terminal: int, plans: Plans) -> bool:
-    for player in range(len(plans.sizes)):
+def _next_reached(sequences: Ints, terminal: int, plans: Plans) -> int:
+    """The first terminal node from this one on that some profile reaches, or else their number."""
+    player = 0
+    while terminal < len(sequences) and player < len(plans.sizes):
         row = plans.first_rows[player] + sequences[terminal, player]
         if plans.starts[row] == plans.starts[row + 1]:
-            return False
-    return True
-
-
-@inlined
-def _extend(profiles: Ints, reaches: Floats, count: int, plans: Plans, side: int, row: int) -> int:
-    """Pair the first `count` partial profiles with each strategy of `row`, in place."""
-    start = plans.starts[row]
-    width: int = plans.starts[row + 1] - start
-    for i in range(count - 1, -1, -1):
-        base, reach = profiles[i] * plans.sizes[side], reaches[i]
-        for j in range(width):
-            profiles[i * width + j] = base + plans.strategies[start + j]
-            reaches[i * width + j] = reach * plans.weights[start + j]
-    return count * width
+            terminal, player = terminal + 1, 0
+        else:
+            player += 1
+    return terminal
