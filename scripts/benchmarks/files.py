@@ -1,17 +1,19 @@
-"""How reading a payoff table scales, in time and memory: `python -m scripts.benchmarks.files`."""
+"""How reading a payoff table scales, in time and memory: `python -m scripts.benchmarks.files`.
 
-import argparse
+`quick` leaves out ten million profiles.
+"""
+
 import json
 import multiprocessing
 import re
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
 from psro_ro.formats import Table, read_table, write_table
+from scripts.benchmarks.common import print_table, run_sections, timed
 
 SIDES = {"1 million": 1000, "4 million": 2000, "10 million": 3163}
 MEMORY_SIDE = 2000
@@ -50,10 +52,9 @@ def peak_bytes():
 
 def measure(path):
     """CPU seconds, peak memory as a multiple of the table's, and a sample of the payoffs."""
-    before, start = peak_bytes(), time.process_time()
-    payoffs = read_table(path, "zero_sum" if path.stem == "matrix" else None).payoffs
-    seconds = time.process_time() - start
-    return seconds, (peak_bytes() - before) / payoffs.nbytes, payoffs[0, ::97, ::89]
+    before = peak_bytes()
+    table, seconds = timed(read_table, path, "zero_sum" if path.stem == "matrix" else None)
+    return seconds, (peak_bytes() - before) / table.payoffs.nbytes, table.payoffs[0, ::97, ::89]
 
 
 def write_and_read(path, side):
@@ -66,20 +67,28 @@ def write_and_read(path, side):
     return seconds, memory
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="leave out ten million profiles")
-    quick = parser.parse_args().quick
-    sides = {label: side for label, side in SIDES.items() if not quick or side <= MEMORY_SIDE}
-    print("CPU seconds to read two players' payoffs with six decimals, by number of profiles.")
-    print("Targets: a few seconds a million; memory within 2x the table's at 2,000 x 2,000.\n")
-    print("| File |", " | ".join(sides), "| Peak memory / table |")
-    print("|---" * (len(sides) + 2) + "|")
+def rows(sides):
     with tempfile.TemporaryDirectory() as folder:
         for name in FORMATS:
-            results = {side: write_and_read(Path(folder, name), side) for side in sides.values()}
-            times = " | ".join(f"{seconds:.2f}" for seconds, _ in results.values())
-            print(f"| {name} | {times} | {results[MEMORY_SIDE][1]:.2f} |", flush=True)
+            results = {side: write_and_read(Path(folder, name), side) for side in sides}
+            times = (f"{seconds:.2f}" for seconds, _ in results.values())
+            yield name, *times, f"{results[MEMORY_SIDE][1]:.2f}"
+
+
+def reading(sides=SIDES):
+    print_table(
+        "CPU seconds to read two players' payoffs, by profiles (target: a few seconds a million)",
+        ["File", *sides, "Peak memory / table at 4 million (target 2)"],
+        rows(sides.values()),
+    )
+
+
+def quick():
+    reading({label: side for label, side in SIDES.items() if side <= MEMORY_SIDE})
+
+
+def main():
+    run_sections(__doc__, [reading], slow=[quick])
 
 
 if __name__ == "__main__":

@@ -1,15 +1,15 @@
 """JPSRO on game trees: `python -m scripts.benchmarks.jpsro [loops] [large] [ties]`."""
 
-import argparse
-import json
-import os
-import subprocess
-import sys
-import tempfile
-import time
-from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
+from psro_ro import Evaluate, Run, solvers
+from psro_ro.games.tree import TreeGame, openspiel_game
+from psro_ro.oracles.exact import Exact
+from scripts.benchmarks.common import print_table, run_job, run_python, run_sections
+
+SEEDS = 15
 SHERIFF = (
     "sheriff(item_penalty=1.0,item_value=5.0,max_bribe=2,max_items=10,num_rounds=2,"
     "sheriff_penalty=1.0)"
@@ -68,116 +68,72 @@ print(time.perf_counter() - start)
 """
 
 
-def run_process(*arguments):
-    """The output, seconds and peak gigabytes (on Linux) of a Python process."""
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        start = time.perf_counter()
-        process = subprocess.Popen([sys.executable, *arguments], stdout=output, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        output.seek(0)
-        errors.seek(0)
-        if process.returncode:
-            sys.exit(errors.read())
-        return output.read(), seconds, usage.ru_maxrss / 1e6
-
-
 def run_ours(case):
-    """The summary, seconds and peak gigabytes of the command, with only the peer's evaluation."""
-    with tempfile.TemporaryDirectory() as folder:
-        _, seconds, memory = run_process(
-            *("-m", "psro_ro", "game=openspiel", f'game.name="{case.game}"'),
-            *(
-                f"mss=mg{case.concept}",
-                f"solution={case.solution}{case.concept}",
-                "evaluate.concepts=[]",
-            ),
-            *(f"iterations={case.iterations}", "wandb.mode=disabled", f"hydra.run.dir={folder}"),
-        )
-        return json.loads(Path(folder, "summary.json").read_text()), seconds, memory
+    """The summary and process of the command, with only the peer's evaluation and warm caches."""
+    settings = (
+        *("game=openspiel", f'game.name="{case.game}"'),
+        *(f"mss=mg{case.concept}", f"solution={case.solution}{case.concept}"),
+        *("evaluate.concepts=[]", "wandb.mode=disabled"),
+    )
+    run_job(*settings, f"iterations={min(case.iterations, 10)}")
+    return run_job(*settings, f"iterations={case.iterations}")
 
 
-def warm_up(case):
-    """Fill the caches of kernels and trees."""
-    run_ours(case._replace(iterations=min(case.iterations, 5)))
+def print_cases(title, header, cases, measure):
+    rows = ((case.title, case.concept.upper(), case.iterations, *measure(case)) for case in cases)
+    print_table(title, ["Game", "Concept", "Iterations", *header], rows)
 
 
-def print_row(*cells):
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+def loop_cells(case):
+    summary, process = run_ours(case)
+    peer_process = run_python("-c", PEER, case.game, case.concept, str(case.iterations))
+    peer, ours = float(peer_process.output.split()[-1]), summary["loop_seconds"]
+    times = f"{peer:.1f} s", f"{ours:.3f} s", f"{peer / ours:.0f}x", case.target
+    return *times, f"{peer_process.seconds:.1f} s", f"{process.seconds:.1f} s"
 
 
-def print_header(*titles):
-    print()
-    print_row("Game", "Concept", "Iterations", *titles)
-    print_row(*["---"] * (3 + len(titles)))
+def large_cells(case):
+    summary, process = run_ours(case)
+    sizes = " x ".join(map(str, summary["population_sizes"]))
+    times = f"{summary['loop_seconds']:.1f} s", f"{process.seconds:.1f} s"
+    return sizes, *times, f"{process.gigabytes:.2f} GB", f"{summary['solution']['regret']:.2g}"
 
 
-def label(case):
-    return case.title, case.concept.upper(), case.iterations
+def welfare(game, case, rule, seed):
+    mss, solution = (getattr(solvers, kind + case.concept.upper())() for kind in ("MG", "MW"))
+    evaluate = Evaluate(concepts=(), regret=False, every=case.iterations)
+    settings = {"solution": solution, "iterations": case.iterations, "evaluate": evaluate}
+    run = Run(game, mss, oracle=Exact(ties=rule), seed=seed, **settings)
+    return sum(run.finish().figures.payoffs)
 
 
-def loops(cases):
-    print_header("OpenSpiel's loop", "Our loop", "Ratio", "Target", "Its process", "Our process")
-    for case in cases:
-        warm_up(case)
-        summary, seconds, _ = run_ours(case)
-        output, peer_seconds, _ = run_process(
-            "-c", PEER, case.game, case.concept, str(case.iterations)
-        )
-        peer, ours = float(output.split()[-1]), summary["loop_seconds"]
-        times = f"{peer:.1f} s", f"{ours:.3f} s", f"{peer / ours:.0f}x", case.target
-        print_row(*label(case), *times, f"{peer_seconds:.1f} s", f"{seconds:.1f} s")
+def tie_cells(case):
+    game = openspiel_game(case.game)
+    found = np.array(
+        [[welfare(game, case, rule, seed) for seed in range(SEEDS)] for rule in game.tie_rules]
+    )
+    cells = [f"{row.mean():.4f} ({(row > found.max() - 1e-6).sum()}/{SEEDS})" for row in found]
+    return f"{found.max():.4f}", *cells
 
 
-def large(cases):
-    print_header("Strategies", "Loop", "Process", "Memory (target 4 GB)", "Gap (exact)")
-    for case in cases:
-        warm_up(case)
-        summary, seconds, memory = run_ours(case)
-        sizes = " x ".join(map(str, summary["population_sizes"]))
-        times = f"{summary['loop_seconds']:.1f} s", f"{seconds:.1f} s"
-        gap = summary["solution"]["regret"]
-        print_row(*label(case), sizes, *times, f"{memory:.2f} GB", f"{gap:.2g}")
+def loops():
+    header = ["OpenSpiel's loop", "Our loop", "Ratio", "Target", "Its process", "Our process"]
+    print_cases("Beside OpenSpiel's JPSRO", header, LOOPS, loop_cells)
 
 
-def ties(cases, seeds=15):
-    """The last iteration's welfare under each tie rule, and the seeds that have the best found."""
-    # Imported here, since a child process's peak memory starts from this one's.
-    import numpy as np
+def large():
+    header = ["Strategies", "Loop", "Process", "Memory (target 4 GB)", "Gap (exact)"]
+    print_cases("Large games", header, LARGE, large_cells)
 
-    from psro_ro import Evaluate, Run, solvers
-    from psro_ro.games.tree import TreeGame, openspiel_game
-    from psro_ro.oracles.exact import Exact
 
-    def welfare(game, case, rule, seed):
-        mss, solution = (getattr(solvers, kind + case.concept.upper())() for kind in ("MG", "MW"))
-        evaluate = Evaluate(concepts=(), regret=False, every=case.iterations)
-        settings = {"solution": solution, "iterations": case.iterations, "evaluate": evaluate}
-        run = Run(game, mss, oracle=Exact(ties=rule), seed=seed, **settings)
-        return sum(run.finish().figures.payoffs)
-
-    print_header("Best found", *(f"`{rule}`" for rule in TreeGame.tie_rules))
-    for case in cases:
-        game = openspiel_game(case.game)
-        found = np.array(
-            [[welfare(game, case, rule, seed) for seed in range(seeds)] for rule in game.tie_rules]
-        )
-        cells = [f"{row.mean():.4f} ({(row > found.max() - 1e-6).sum()}/{seeds})" for row in found]
-        print_row(*label(case), f"{found.max():.4f}", *cells)
+def ties():
+    title = "The last iteration's mean welfare by tie rule (seeds that have the best found)"
+    header = ["Best found", *(f"`{rule}`" for rule in TreeGame.tie_rules)]
+    print_cases(title, header, TIES, tie_cells)
 
 
 def main():
-    parts = {"loops": (loops, LOOPS), "large": (large, LARGE), "ties": (ties, TIES)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["loops", "large"], help="default: loops large")
-    parser.add_argument("--iterations", type=int, help="in place of each case's, for a quick look")
-    options = parser.parse_args()
-    if unknown := set(options.parts) - set(parts):
-        parser.error(f"unknown parts: {', '.join(sorted(unknown))}")
-    for name, (measure, cases) in parts.items():
-        if name in options.parts:
-            measure([c._replace(iterations=options.iterations or c.iterations) for c in cases])
+    run_sections(__doc__, [loops, large], slow=[ties])
 
 
 if __name__ == "__main__":
