@@ -73,9 +73,10 @@ class Composer:
         text = str(error)
         if isinstance(error, MissingConfigException) and "/" in (error.missing_cfg_file or ""):
             group, _, choice = str(error.missing_cfg_file).rpartition("/")
-            hint = "install psro_ro[slurm]" if "submitit" in choice else None
-            hint = hint or f"there are: {', '.join(self.choices(group))}"
-            return InputError(f"{group}={choice}: no such choice; {hint}")
+            if "submitit" in choice:
+                return InputError(f'{group}: Slurm needs an extra: pip install ".[slurm]"')
+            known = ", ".join(self.choices(group))
+            return InputError(f"{group}={choice}: no such choice; there are: {known}")
         if match := re.search(r"Could not override '([^']+)'\.\n", text):
             key, parent = match[1], match[1].rpartition(".")[0]
             rest = [

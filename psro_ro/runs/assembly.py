@@ -71,7 +71,7 @@ def assemble(config: Config) -> Run[Any]:
         for key in ("mss", "solution")
         if key == "mss" or tree[key]
     }
-    parts = {
+    parts: dict[str, Any] = {
         **solvers,
         "evaluate": call("evaluate", Evaluate, tree["evaluate"]),
         "oracle": build("oracle", tree["oracle"], Oracle),  # type: ignore[type-abstract]

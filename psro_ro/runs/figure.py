@@ -27,7 +27,8 @@ def draw_progress(
     kind = (solution["regret_kind"] or "not computed").replace("_", " ")
     _panel(welfare, records, "welfare", f"Welfare ({solution['solver']})", zero)
     _panel(regret, records, "regret", f"Full-game regret ({kind})", zero)
-    regret.set_ylim(bottom=min(0, regret.dataLim.ymin))  # an estimate may be negative
+    if regret.has_data():
+        regret.set_ylim(bottom=min(0, regret.dataLim.ymin))  # an estimate may be negative
     if best is not None:
         welfare.axhline(best * (abs(best) > zero), color="0.4", linestyle=":", label="first-best")
     if lines := welfare.get_lines():

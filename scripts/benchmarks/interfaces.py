@@ -101,6 +101,7 @@ def checkpoints():
         whole = run_python("-m", "psro_ro", "ro=npro", NO_WANDB, f"hydra.run.dir={first}").seconds
         game = load_run(first).game
         stored, journal = read_checkpoints(Path(first), game), Journal(Path(second), game)
+        game.payoffs(stored[0].step.growth.strategies)  # a run has started numba by now, too
         start = time.perf_counter()
         for checkpoint in stored:
             journal.add(checkpoint)
@@ -150,26 +151,27 @@ def _speed_up(one, two):
 def wandb():
     def extra(seeds):
         settings = "game=travelers_dilemma", f"seed=range({seeds})", "hydra.launcher.n_jobs=1"
-        offline, off = (run_sweep(*settings, mode)[1] for mode in ("wandb.mode=offline", NO_WANDB))
-        return offline.seconds - off.seconds
+        offline, off = (
+            min(run_sweep(*settings, mode)[1].seconds for _ in range(2))
+            for mode in ("wandb.mode=offline", NO_WANDB)
+        )
+        return offline - off
 
-    first, sixteen = extra(1), extra(16)
+    first, eleven = extra(1), extra(11)
     rows = [
         ["A process's first job", f"{first:.2f} s"],
-        ["Each later job", f"{(sixteen - first) / 15:.2f} s"],
+        ["Each later job", f"{(eleven - first) / 10:.2f} s"],
     ]
     print_table("What wandb adds, offline", ["Job", "Time"], rows)
 
 
 def real_sweep():
-    """Twelve main jobs. Not among the usual sections, as it takes minutes."""
+    """Two seeds of the study itself. Not among the usual sections, as it takes minutes."""
     processes = []
     for count in 1, 2:
         with cores(count):
-            processes.append(run_sweep("ro=npro", "seed=range(12)", NO_WANDB)[1])
-    print_table(
-        "A sweep of 12 main jobs", ["Figure", "Measured", "Target"], [_speed_up(*processes)]
-    )
+            processes.append(run_sweep(STUDY, "seed=0,1", NO_WANDB)[1])
+    print_table("30 jobs of the study", ["Figure", "Measured", "Target"], [_speed_up(*processes)])
 
 
 def main():

@@ -90,6 +90,15 @@ def test_rounding_in_a_zero_sum_game_shows_as_zero():
     assert not re.search(r"\de-\d|%", out)
 
 
+def test_figures_that_are_not_asked_for_are_null():
+    words = "evaluate.regret=false", "evaluate.concepts=[]", "evaluate.every=2", "iterations=3"
+    status, out, _ = command(*TABLE, *words, "hydra.run.dir=run")
+    assert status == 0 and "not computed" in out and "iteration 1/3\n" in out
+    run = load_run("run")
+    assert [record["solution/welfare"] for record in run.records] == [12, None, 8, 6]
+    assert run.summary["solution"]["regret"] is None and not any(run.summary["welfare"].values())
+
+
 def test_each_player_can_have_an_objective_and_alpha():
     words = "ro=swro", "alpha=[0.0,0.9]", "+ro@player_ro.1=moro", "+player_ro.1.alpha=0.3"
     assert command(*TABLE, *words, "iterations=1", "hydra.run.dir=run").status == 0
