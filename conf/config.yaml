@@ -15,7 +15,7 @@ alpha: 0.8 # the weight of own payoff in the objective, or a list with one for e
 iterations: 20 # 0 only solves and evaluates the first population
 settle: 0 # up to this many further own-payoff iterations, to reach a true equilibrium
 seed: 0
-init: default # or random; for tables also all, or indices or names such as [4,4]
+init: default # or random; in tables also all, or indices or names as [4,4]; in bargaining menus
 responses: auto # cce, ce or ce_all; auto is ce for CE meta-solvers, else cce
 threads: auto # auto shares out the cores; the number never changes a result
 ro:

@@ -75,8 +75,8 @@ class Composer:
             group, _, choice = str(error.missing_cfg_file).rpartition("/")
             if "submitit" in choice:
                 return InputError(f'{group}: Slurm needs an extra: pip install ".[slurm]"')
-            known = ", ".join(self.choices(group))
-            return InputError(f"{group}={choice}: no such choice; there are: {known}")
+            listed = ", ".join(self.choices(group))
+            return InputError(f"{group}={choice}: no such choice; there are: {listed}")
         if match := re.search(r"Could not override '([^']+)'\.\n", text):
             key, parent = match[1], match[1].rpartition(".")[0]
             rest = [
