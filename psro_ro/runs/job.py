@@ -1,9 +1,11 @@
 """Carrying out one job: run or resume it into its folder, and mirror it in wandb."""
 
+import gc
 import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -110,6 +112,7 @@ class _Execution:
 
         run.on_training = trained
         run.resume(checkpoint.step for checkpoint in journal.checkpoints)
+        _freeze_imports()
         start = time.perf_counter() - journal.loop_seconds
         for record in run:
             assert run.step is not None
@@ -145,6 +148,15 @@ class _Execution:
         if self.config.tree["solution"]:
             return choices["solution"]
         return choices["mss"] if run.solution is run.mss else type(run.solution).__name__.lower()
+
+
+@cache
+def _freeze_imports() -> None:
+    """A full collection over numba's and Hydra's objects takes as long as a short loop.
+
+    Once a process, so that the garbage of a sweep's jobs is still collected.
+    """
+    gc.freeze()
 
 
 @contextmanager
