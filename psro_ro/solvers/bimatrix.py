@@ -26,6 +26,8 @@ Method: TypeAlias = Callable[[PayoffTensor, int, int], Floats | None]
 
 def bimatrix_nash(game: PayoffTensor) -> list[Floats]:
     """Both players' mixtures, for a normalised game."""
+    if game[0].size == 1:  # Every run starts so, and may never need the kernels.
+        return [np.ones(1), np.ones(1)]
     best, least = [], np.inf
     for tried, weights in enumerate(_candidates(game)):
         mixtures, regret = ([], np.inf) if weights is None else refined(game, weights)

@@ -67,4 +67,4 @@ def _mean_squares(deviations: Deviations, weights: Floats) -> Floats:
         squares = joint @ (payoffs**2).T
         squares += squares.diagonal()[:, None] - 2 * (joint * payoffs) @ payoffs.T
         parts.append(squares.ravel())
-    return np.maximum(np.concatenate(parts), 1e-14 * weights.max())
+    return np.asarray(np.maximum(np.concatenate(parts), 1e-14 * weights.max()))

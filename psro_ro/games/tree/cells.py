@@ -27,7 +27,9 @@ def expectations(terminals: Terminals, block: Block[TreeStrategy], values: Float
         return np.moveaxis(np.zeros(shape), -1, 0)
     if (tree := block[0][0].states) not in _SORTED:
         order = np.lexsort(terminals.sequences.T[::-1])
-        _SORTED[tree] = terminals._make(array[order] for array in terminals)
+        _SORTED[tree] = Terminals(
+            terminals.sequences[order], terminals.chance[order], terminals.outcome[order]
+        )
     # Sum p is `[sp, ..., sn, k]`, and they lie end to end. The first is the answer.
     starts = np.cumsum([0, *(math.prod(shape[player:]) for player in range(len(shape)))])
     sums = np.zeros(starts[-1])
