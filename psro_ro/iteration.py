@@ -73,7 +73,9 @@ class Iteration(Generic[S]):
         self._flags: list[str] = []
 
     @staticmethod
-    def first(run: Run[S], strategies: Block[S]) -> Iteration[S]:
+    def first(run: Run[S]) -> Iteration[S]:
+        with blame(run.game):
+            strategies = run.game.first_strategies(run.init, generator(run.seed, "init"))
         return _simulated(run, EmpiricalGame.empty(run.game), strategies, 0, False, {}, {})
 
     @staticmethod

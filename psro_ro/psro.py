@@ -15,7 +15,6 @@ from psro_ro.objectives import Goal, Objective, original
 from psro_ro.oracles.base import Oracle, Training
 from psro_ro.oracles.exact import Exact
 from psro_ro.plugins import blame
-from psro_ro.randomness import generator
 from psro_ro.regret import selfish_goal
 from psro_ro.responses import ResponseRule
 from psro_ro.settings import Count, PositiveCount, Probability, checked, per_player
@@ -64,7 +63,7 @@ class Run(Generic[S]):
         ]
         self.responses: ResponseRule = _rule(self.mss) if responses == "auto" else responses
         self.iterations, self.anneal, self.settle, self.seed = iterations, anneal, settle, seed
-        self.evaluate = evaluate or Evaluate()
+        self.init, self.evaluate = init, evaluate or Evaluate()
         self.on_training: Callable[[Training], None] = lambda training: None
         """Called with each point of a learner's curve."""
 
@@ -76,8 +75,6 @@ class Run(Generic[S]):
         """What the latest iteration added, which is all that `resume` needs of it."""
 
         check_parts(self)
-        with blame(game):
-            self._first = game.first_strategies(init, generator(seed, "init"))
         self._records = self._loop([])
 
     def __iter__(self) -> Iterator[Record]:
@@ -101,7 +98,7 @@ class Run(Generic[S]):
     def _loop(self, history: list[Step[S]]) -> Iterator[Record]:
         steering = [step for step in history if not step.settling]
         now = Iteration.replayed(self, EmpiricalGame.empty(self.game), steering)
-        now = now or Iteration.first(self, self._first)
+        now = now or Iteration.first(self)
         while True:
             target = now.solve("mss", self.mss)
             last = now.number >= self.iterations or self._is_stuck(now, self.mss, self.oracle)
@@ -185,6 +182,8 @@ def _rule(solver: Solver) -> ResponseRule:
 def check_parts(run: Run[Any]) -> None:
     """Refuse a combination that cannot work, before any work is done."""
     game = run.game
+    with blame(game):
+        game.check_init(run.init)
     with blame(run.oracle):
         run.oracle.check(game)
     for key, solver in (("mss", run.mss), ("solution", run.solution)):

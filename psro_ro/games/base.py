@@ -126,6 +126,10 @@ class Game(ABC, Generic[S]):
     def first_strategies(self, init: Init, rng: np.random.Generator) -> list[list[S]]:
         """The first population. Raises `InputError` for an `init` that makes no sense here."""
 
+    def check_init(self, init: Init) -> None:
+        """Raise that error before any work is done. Override it where first strategies are slow."""
+        self.first_strategies(init, np.random.default_rng(0))
+
     @abstractmethod
     def payoffs(self, block: Block[S], seed: int = 0, measure: Measure | None = None) -> Cells:
         """The true expected payoffs of every profile of `block`, or the mean of `measure`.

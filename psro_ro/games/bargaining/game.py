@@ -66,13 +66,16 @@ class BargainingGame(Game[BargainingStrategy]):
     def first_strategies(
         self, init: Init, rng: np.random.Generator
     ) -> list[list[BargainingStrategy]]:
+        self.check_init(init)
         if init == "menus":
-            if self.why_not_exact():
-                raise InputError("init: this game is too large to search for menus")
             return [[strategy] for strategy in menu_profile(self.deals, rng)]
-        if init not in ("default", "random"):
-            raise InputError("init: bargaining takes random, which is its default, or menus")
         return [[BargainingStrategy.random(self.deals, player, rng)] for player in range(2)]
+
+    def check_init(self, init: Init) -> None:
+        if init not in ("default", "random", "menus"):
+            raise InputError("init: bargaining takes random, which is its default, or menus")
+        if init == "menus" and self.why_not_exact():
+            raise InputError("init: this game is too large to search for menus")
 
     def payoffs(
         self, block: Block[BargainingStrategy], seed: int = 0, measure: Measure | None = None

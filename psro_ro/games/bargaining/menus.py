@@ -6,6 +6,7 @@ a small signalling game, whose pure equilibria are Nash equilibria of the whole 
 deal is worth at least nothing. Simulated annealing looks for the best convention in each pool.
 """
 
+import logging
 from typing import NamedTuple
 
 import numpy as np
@@ -64,6 +65,7 @@ def menu_profile(deals: Deals, rng: np.random.Generator) -> list[BargainingStrat
         stakes = _stakes(deals, pool)
         return _automata(stakes, _anneal(stakes, STEPS, own_rng), deals.horizon)
 
+    logging.getLogger(__name__).info("Searching the menus of %d pools.", len(deals.pools))
     pools = parallel_map(search, enumerate(rng.spawn(len(deals.pools))))
     return [BargainingStrategy.of(deals, p, [pair[p] for pair in pools]) for p in range(2)]
 
