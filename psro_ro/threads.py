@@ -2,8 +2,9 @@
 
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import lru_cache
 from typing import Any, TypeVar, cast
@@ -14,6 +15,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _limit: int | None = None
+_own = threading.local()
 
 
 def limit_threads(count: int | None) -> None:
@@ -32,11 +34,19 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """`map` on threads. It only pays when `function` spends its time in kernels."""
     if thread_count() == 1:
         return [function(item) for item in items]
-    pool = ThreadPoolExecutor(thread_count())
+    over = threading.Event()
+    pool = ThreadPoolExecutor(thread_count(), initializer=setattr, initargs=(_own, "over", over))
     try:
         return list(pool.map(function, items))
     finally:
+        over.set()
         pool.shutdown(cancel_futures=True)
+
+
+def stop_if_abandoned() -> None:
+    """For long work to call now and then: Ctrl-C reaches only the main thread."""
+    if hasattr(_own, "over") and _own.over.is_set():
+        raise CancelledError
 
 
 def serial_blas() -> AbstractContextManager[Any]:

@@ -19,7 +19,7 @@ from psro_ro.oracles.experience import Experience, Rewards, collect, goal_value
 from psro_ro.oracles.model import Model, find_device, one_torch_thread
 from psro_ro.randomness import draw_seed
 from psro_ro.settings import Positive, PositiveCount, Probability, settings
-from psro_ro.threads import parallel_map
+from psro_ro.threads import parallel_map, stop_if_abandoned
 
 Rows: TypeAlias = Annotated[int, Field(ge=1, le=2**20, strict=True)]
 Width: TypeAlias = Annotated[int, Field(ge=1, le=4096, strict=True)]
