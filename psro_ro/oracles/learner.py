@@ -121,6 +121,7 @@ class Learner(Oracle):
         played = done = reported = 0
         recent = []
         while done < recipe.steps:
+            stop_if_abandoned()
             count = max(FEWEST_EPISODES, self.rollout * played // max(done, 1))
             remaining = 1 - done / recipe.steps
             policy = partial(agent.policy, remaining=remaining)

@@ -1,11 +1,9 @@
 """A small dense quadratic program with lower bounds, by active sets (after Lawson and Hanson)."""
 
-from typing import Any
-
 import numpy as np
 
 from psro_ro.arrays import Floats, Ints
-from psro_ro.compiled import kernel
+from psro_ro.compiled import int64, kernel
 
 
 @kernel
@@ -66,7 +64,7 @@ def bounded_step(
     """
     n = len(start)
     factor, free = np.empty((n, n)), np.empty(n, np.int64)
-    size: Any = np.int64(0)  # For a literal 0, numba would compile each helper twice.
+    size = int64(0)
     step, move, is_free = np.zeros(n), np.empty(n), np.zeros(n)
     for i in range(n):
         if start[i] > 0:

@@ -18,7 +18,7 @@ Int32s: TypeAlias = NDArray[np.int32]
 
 ACCEPT, REJECT = -1, -2
 OFFER_BITS = 12
-OFFER_MASK = 2**OFFER_BITS - 1
+OFFER_MASK = (1 << OFFER_BITS) - 1
 MAX_NODES = 2 ** (31 - OFFER_BITS)
 
 

@@ -62,7 +62,7 @@ def best_move(
     offer = _preferred_offer(opponent, work, draft, own, depth, start, stop, value - TIE * mass)
     node = _new_node(draft, round_ + 1)
     if round_ + 1 == draft.horizon:
-        return pack(offer, node)
+        return int(pack(offer, node))
 
     count, _ = split(opponent, work, own, depth, start, stop, offer)
     likeliest, likeliest_mass = UNDECIDED, 0.0
@@ -88,7 +88,7 @@ def best_move(
         )
     else:
         _be_firm(draft, node)
-    return pack(offer, node)
+    return int(pack(offer, node))
 
 
 @inlined

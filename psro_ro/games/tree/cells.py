@@ -5,19 +5,21 @@ the first few players are summed before those are multiplied in, so few sums hav
 """
 
 import math
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from psro_ro.arrays import Floats, Ints
 from psro_ro.compiled import inlined, kernel
 from psro_ro.games.base import Block
-from psro_ro.games.tree.layout import InformationStates, Terminals
+from psro_ro.games.tree.layout import Terminals
 from psro_ro.games.tree.plans import Plans, by_sequence
 from psro_ro.games.tree.strategy import TreeStrategy
 
-_SORTED: WeakKeyDictionary[InformationStates, Terminals] = WeakKeyDictionary()
-"""Each tree's terminal nodes in the order of their sequences, under its first player's states."""
+
+def in_sequence_order(terminals: Terminals) -> Terminals:
+    """The order that `expectations` needs."""
+    order = np.lexsort(terminals.sequences.T[::-1])
+    return Terminals(terminals.sequences[order], terminals.chance[order], terminals.outcome[order])
 
 
 def expectations(terminals: Terminals, block: Block[TreeStrategy], values: Floats) -> Floats:
@@ -25,17 +27,10 @@ def expectations(terminals: Terminals, block: Block[TreeStrategy], values: Float
     shape = [*(len(own) for own in block), values.shape[1]]
     if not all(shape):
         return np.moveaxis(np.zeros(shape), -1, 0)
-    if (tree := block[0][0].states) not in _SORTED:
-        order = np.lexsort(terminals.sequences.T[::-1])
-        _SORTED[tree] = Terminals(
-            terminals.sequences[order], terminals.chance[order], terminals.outcome[order]
-        )
     # Sum p is `[sp, ..., sn, k]`, and they lie end to end. The first is the answer.
     starts = np.cumsum([0, *(math.prod(shape[player:]) for player in range(len(shape)))])
     sums = np.zeros(starts[-1])
-    _add_terminals(
-        _SORTED[tree], by_sequence(block), np.array(values, float, order="C"), sums, starts
-    )
+    _add_terminals(terminals, by_sequence(block), np.array(values, float, order="C"), sums, starts)
     return np.moveaxis(sums[: starts[1]].reshape(shape), -1, 0)
 
 

@@ -13,7 +13,7 @@ from psro_ro.compiled import kernel
 from psro_ro.errors import InputError
 from psro_ro.games.base import Block, Cells, Game, Init, Measure, Others, Rules
 from psro_ro.games.tree.cache import cached_tree
-from psro_ro.games.tree.cells import expectations
+from psro_ro.games.tree.cells import expectations, in_sequence_order
 from psro_ro.games.tree.convention import Convention
 from psro_ro.games.tree.layout import CHANCE, TERMINAL, Nodes, Tree
 from psro_ro.games.tree.response import Responder
@@ -38,6 +38,7 @@ class TreeGame(Game[TreeStrategy]):
         self.players = len(self.tree.states)
         self.lowest_payoffs = self.tree.outcomes.min(axis=0)
         self.first_best = float(_planned_welfare(self.tree.nodes, self.tree.outcomes.sum(axis=1)))
+        self._terminals = in_sequence_order(self.tree.terminals)
         self._responders = [Responder(self.tree, player) for player in range(self.players)]
 
     def first_strategies(self, init: Init, rng: np.random.Generator) -> list[list[TreeStrategy]]:
@@ -52,7 +53,7 @@ class TreeGame(Game[TreeStrategy]):
     ) -> Cells:
         outcomes = self.tree.outcomes
         values = outcomes if measure is None else measure(outcomes)
-        return Cells(expectations(self.tree.terminals, block, values))
+        return Cells(expectations(self._terminals, block, values))
 
     def best_response(
         self, others: Others[TreeStrategy], reward: Reward, rules: Rules

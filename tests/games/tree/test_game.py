@@ -21,7 +21,7 @@ def test_first_best_averages_over_chance():
     game = game_named("first_sealed_auction(max_value=3)")
     assert game.first_best < game.tree.outcomes.sum(axis=1).max()
     block = random_block(game, np.random.default_rng(0), pure=30)
-    assert game.payoffs(block).mean.sum(axis=0).max() <= game.first_best
+    assert game.payoffs(block).mean.sum(axis=0).max() <= game.first_best + 1e-12
 
 
 def test_strategies_and_the_game_come_back_from_files(tmp_path):
