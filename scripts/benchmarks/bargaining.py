@@ -1,6 +1,6 @@
 """Exact bargaining: `python -m scripts.benchmarks.bargaining [SECTION ...]`.
 
-With no section it runs all but `study`, which takes a quarter of an hour.
+With no section it runs all but `study`, which takes about eight minutes.
 """
 
 import tempfile
@@ -57,10 +57,14 @@ def growth():
         "game.max_units=12",
         "game.item_types=4",
         "game.total_value=20",
-        "iterations=40",
-        "iterations=80",
+        "mss=uniform iterations=10",
+        "mss=uniform iterations=20",
+        "mss=uniform iterations=40",
     ]
-    rows = (row(f"`{size}`", [*MAIN, "seed=7", "wandb.mode=disabled", size])[:-1] for size in sizes)
+    rows = (
+        row(f"`{size}`", [*MAIN, "seed=7", "wandb.mode=disabled", *size.split()])[:-1]
+        for size in sizes
+    )
     print_table("Growth from the main job, on another seed", HEADER[:-1], rows)
 
 
