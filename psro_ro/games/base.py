@@ -174,7 +174,9 @@ class Game(ABC, Generic[S]):
     def why_not_exact(self) -> str | None:
         """Why `best_response` cannot serve this game, and what to use instead; else None."""
         if type(self).best_response is Game.best_response:
-            return "this game has no exact responses: use oracle=dqn, oracle=ppo or your own oracle"
+            return (
+                "oracle: this game has no exact responses; use oracle=dqn, oracle=ppo or your own"
+            )
         return None
 
     def best_response(self, others: Others[S], reward: Reward, rules: Rules) -> S:
@@ -190,4 +192,4 @@ class Game(ABC, Generic[S]):
 
     def simulator(self) -> Any:
         """The batched simulator that learners train in."""
-        raise InputError("this game has no simulator for a learner: use oracle=exact")
+        raise InputError("oracle: this game has no simulator for a learner: use oracle=exact")

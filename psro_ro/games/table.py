@@ -4,6 +4,7 @@ import json
 from abc import abstractmethod
 from collections.abc import Hashable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -145,6 +146,11 @@ class TableGame(FiniteGame):
         if measure is not None:
             cells = np.moveaxis(measure(np.moveaxis(cells, 0, -1)), -1, 0)
         return Cells(cells)
+
+    def simulator(self) -> Any:
+        from psro_ro.games.table_simulator import TableSimulator
+
+        return TableSimulator(self.table)
 
 
 @checked

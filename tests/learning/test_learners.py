@@ -208,9 +208,9 @@ def test_every_tensor_of_a_loss_is_on_the_models_device(kuhn, learner, name):
     assert set(devices) == {"meta"}
 
 
-def test_a_table_is_refused():
+def test_a_game_without_a_simulator_is_refused():
     with pytest.raises(InputError, match="oracle=exact"):
-        Run(games.travelers_dilemma(), oracle=PPO())
+        Run(games.SimulatedGame(lambda profile, rng: profile, [[0], [1]]), oracle=PPO())
 
 
 @pytest.mark.parametrize("name", ["graph", "sampled"])

@@ -169,3 +169,13 @@ def test_smoothed_responses_follow_the_softmax():
 def test_settings_that_cannot_work_are_named_before_any_work(settings, message):
     with pytest.raises(InputError, match=message):
         Run(travelers_dilemma(), **settings)
+
+
+@pytest.mark.parametrize("learner", ["DQN", "PPO"])
+def test_learners_find_the_exact_responses_of_a_small_table(learner):
+    for game in travelers_dilemma(), random_table_game(players=3, strategies=4):
+        learned, exact = (
+            Run(game, oracle=oracle, iterations=1).finish().empirical.strategies
+            for oracle in (getattr(oracles, learner)(), oracles.Exact())
+        )
+        assert learned == exact

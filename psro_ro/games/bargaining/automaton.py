@@ -6,6 +6,7 @@ next. The node after the last offer has round `horizon`, and only rejects. Each 
 with a packed move; for the second player that is a silent demand for the whole pool.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -31,10 +32,12 @@ class Automaton(NamedTuple):
     """`[type]`."""
 
 
-@inlined
-def pack(offer: Any, node: Any) -> Any:
+def pack_all(offers: Any, nodes: Any) -> Any:
     """A move, or an array of them."""
-    return node << OFFER_BITS | offer
+    return nodes << OFFER_BITS | offers
+
+
+pack: Callable[[int, int], int] = inlined(pack_all)
 
 
 @inlined

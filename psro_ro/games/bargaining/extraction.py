@@ -38,6 +38,8 @@ class Draft(NamedTuple):
     preference: Ints
     """The offers, in the order in which they win ties."""
     lenient: bool
+    threat: int
+    """The offer that a firm response repeats once the opponent has strayed."""
     horizon: int
     kind_weights: Floats
     """`[kind]`: all zero between uses."""
@@ -62,7 +64,7 @@ def best_move(
     offer = _preferred_offer(opponent, work, draft, own, depth, start, stop, value - TIE * mass)
     node = _new_node(draft, round_ + 1)
     if round_ + 1 == draft.horizon:
-        return int(pack(offer, node))
+        return pack(offer, node)
 
     count, _ = split(opponent, work, own, depth, start, stop, offer)
     likeliest, likeliest_mass = UNDECIDED, 0.0
@@ -88,7 +90,7 @@ def best_move(
         )
     else:
         _be_firm(draft, node)
-    return int(pack(offer, node))
+    return pack(offer, node)
 
 
 @inlined
@@ -181,9 +183,9 @@ def _reward_offers(opponent: Opponent, draft: Draft, own: int, round_: int) -> N
 
 @inlined
 def _be_firm(draft: Draft, node: int) -> None:
-    """Refuse, and demand the whole pool from then on. Node `r` does that from round `r`."""
+    """Refuse, and repeat the threat from then on. Node `r` does that from round `r`."""
     offers, round_ = len(draft.preference), draft.rounds[node]
-    otherwise = pack(offers - 1, round_ + 2) if round_ + 1 < draft.horizon else REJECT
+    otherwise = pack(draft.threat, round_ + 2) if round_ + 1 < draft.horizon else REJECT
     for counter in range(offers):
         if draft.moves[node, counter] == UNDECIDED:
             draft.moves[node, counter] = otherwise

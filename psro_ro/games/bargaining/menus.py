@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from psro_ro.arrays import Floats, Ints
 from psro_ro.compiled import inlined, kernel
-from psro_ro.games.bargaining.automaton import ACCEPT, REJECT, Automaton, minimised, pack
+from psro_ro.games.bargaining.automaton import ACCEPT, REJECT, Automaton, minimised, pack_all
 from psro_ro.games.bargaining.deals import Deals
 from psro_ro.games.bargaining.strategy import BargainingStrategy
 from psro_ro.threads import parallel_map
@@ -242,7 +242,7 @@ def _answer(stakes: Stakes, convention: Convention, split: int, scratch: Floats)
 def _automata(stakes: Stakes, convention: Convention, horizon: int) -> tuple[Automaton, Automaton]:
     """Node `r` never agrees from round `r`; after those comes one node for each type."""
     splits, rounds = len(convention.offered), np.arange(horizon + 1)
-    refusals = np.where(rounds + 1 < horizon, pack(splits - 1, rounds + 2), REJECT)
+    refusals = np.where(rounds + 1 < horizon, pack_all(splits - 1, rounds + 2), REJECT)
     never = refusals[:, None].repeat(splits, axis=1)
     firsts, seconds = (horizon + 1 + np.arange(count) for count in stakes.chances.shape)
 
@@ -250,7 +250,7 @@ def _automata(stakes: Stakes, convention: Convention, horizon: int) -> tuple[Aut
     taken &= convention.countered[convention.choices] & (horizon > 1)
     first_moves = np.where(taken[:, ::-1], ACCEPT, refusals[1])
     replies = convention.replies.T
-    second_moves = np.where(replies >= 0, pack(splits - 1 - replies, 2), replies)
+    second_moves = np.where(replies >= 0, pack_all(splits - 1 - replies, 2), replies)
     unused = ~np.isin(np.arange(splits), convention.choices)
     second_moves[(replies == REJECT) | unused] = refusals[0]
 
@@ -259,6 +259,6 @@ def _automata(stakes: Stakes, convention: Convention, horizon: int) -> tuple[Aut
         return minimised(Automaton(*(part.astype(np.int32) for part in parts)))
 
     return (
-        automaton(first_moves, 1, pack(convention.choices, firsts)),
-        automaton(second_moves, 0, pack(splits - 1, seconds)),
+        automaton(first_moves, 1, pack_all(convention.choices, firsts)),
+        automaton(second_moves, 0, pack_all(splits - 1, seconds)),
     )

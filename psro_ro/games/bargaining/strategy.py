@@ -20,6 +20,7 @@ from psro_ro.games.bargaining.automaton import (
     minimised,
     node_of,
     offer_of,
+    pack_all,
 )
 from psro_ro.games.bargaining.deals import Deals
 
@@ -67,9 +68,9 @@ class BargainingStrategy:
             chosen = replies[own, :, :count]
             nodes = np.arange(len(chosen) * len(listened)).reshape(len(chosen), -1)
             moves = np.full((*nodes.shape, count), REJECT)
-            moves[:, :-1] = chosen[:, : len(listened) - 1] | (nodes[:, 1:, None] << OFFER_BITS)
+            moves[:, :-1] = pack_all(chosen[:, : len(listened) - 1], nodes[:, 1:, None])
             moves[:, : chosen.shape[1]][chosen == ACCEPT] = ACCEPT
-            openings = (count - 1 if player else first_offers[own]) | (nodes[:, 0] << OFFER_BITS)
+            openings = pack_all(count - 1 if player else first_offers[own], nodes[:, 0])
             parts = moves.reshape(-1, count), np.tile(listened, len(chosen)), openings
             pools.append(minimised(Automaton(*(part.astype(np.int32) for part in parts))))
         return cls.of(deals, player, pools)

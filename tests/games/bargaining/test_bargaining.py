@@ -101,6 +101,13 @@ def test_regret_equals_brute_force_before_and_after_settling(seed, mss):
         assert outcome.figures.regret.value == pytest.approx(expected, abs=1e-10)
 
 
+def test_settling_reaches_a_berge_equilibrium():
+    game = bargaining_game(horizon=4, max_units=5, total_value=6)
+    run = Run(game, solvers.Berge(), objectives.others_total, iterations=2, settle=60)
+    assert run.finish().figures.regret.value > 0.1
+    assert run.settled.is_equilibrium
+
+
 def test_deal_or_no_deal_pays_as_openspiel_does():
     game = deal_or_no_deal()
     held = Run(game, objectives=objectives.nash_product, iterations=2).finish().empirical.strategies
