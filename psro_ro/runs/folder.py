@@ -30,9 +30,10 @@ def check_folder(path: Path, config: Config, fingerprint: str) -> dict[str, Any]
     manifest = layout.read_document(path / layout.MANIFEST)
     if manifest is None:
         return None
-    layout.read_summary(path)
+    layout.read_summary(path)  # which refuses a newer format
     stored, wanted = manifest["settings"], config.settings()
-    for key in differences(stored, wanted)[:1]:
+    if changed := differences(stored, wanted):
+        key = changed[0]
         old, new = (json.dumps(settings.get(key)) for settings in (stored, wanted))
         raise InputError(f"{path}: holds a run with {key}={old}, not {new}; use another folder")
     if manifest["game_fingerprint"] != fingerprint:

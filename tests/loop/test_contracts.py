@@ -3,6 +3,7 @@ import pytest
 
 from psro_ro import Run, contracts, games, objectives, oracles, solvers
 from psro_ro.errors import InputError, PluginError
+from tests.examples import OBJECTIVES
 
 SOLVERS = [name for name in dir(solvers) if name[0].isupper() and name not in ("Solver", "Context")]
 
@@ -45,19 +46,9 @@ def test_shipped_solvers_keep_their_contract(name):
     contracts.check_solver(getattr(solvers, name)())
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "original",
-        "nash_product",
-        "social_welfare",
-        "social_equity",
-        "minimize_opponent",
-        "others_total",
-    ],
-)
-def test_shipped_objectives_keep_their_contract(name):
-    contracts.check_objective(getattr(objectives, name), players=3)
+@pytest.mark.parametrize("function", OBJECTIVES)
+def test_shipped_objectives_keep_their_contract(function):
+    contracts.check_objective(function, players=3)
 
 
 class GlobalDraws(solvers.Solver):

@@ -176,16 +176,16 @@ class Responder:
         if rules is not None:  # memory that is never written costs nothing
             nodes = min(MAX_NODES, nodes + len(opponent.own_levels) * elements * (horizon + 1))
         smaller_first = np.argsort(self.deals.shares[pool, :offers].sum(axis=1), kind="stable")
-        lenient = rules is not None and rules.off_path == "lenient"
+        firm = rules is not None and rules.off_path == "firm"
         # Between players who care only for each other, it is giving everything that deters.
-        mirrored = not lenient and bool((opponent.rewards == opponent.rewards[:, :1]).all())
+        mirrored = firm and bool((opponent.rewards == opponent.rewards[:, :1]).all())
         step = 1 if (rules is not None and rules.ties == "smaller") != mirrored else -1
         return Draft(
             np.empty((nodes, offers), dtype=np.int32),
             np.empty(nodes, dtype=np.int32),
             np.zeros(1, dtype=np.int64),
             smaller_first[::step].copy(),
-            lenient,
+            not firm,
             0 if mirrored else offers - 1,
             horizon,
             np.zeros(len(opponent.other_levels)),

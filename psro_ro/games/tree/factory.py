@@ -1,7 +1,6 @@
 """Any OpenSpiel game by name: exact where that is possible, else sampled."""
 
-import importlib
-from typing import Any, cast
+from typing import Any
 
 import pyspiel
 
@@ -10,6 +9,7 @@ from psro_ro.games import tree
 from psro_ro.games.base import Game
 from psro_ro.games.simulator import EpisodeCount
 from psro_ro.games.tree.cache import cached_tree
+from psro_ro.games.tree.sampled import SampledOpenSpielGame
 from psro_ro.games.tree.spiel import SpielGame, load
 from psro_ro.games.tree.walk import NotCompilable, TooLarge
 from psro_ro.settings import PositiveCount, checked
@@ -49,5 +49,4 @@ def _sampled(game: SpielGame, reason: str, too_large: bool, episodes: int) -> Ga
         raise InputError(f"{reason}, and has no tensors for a learner either{remedy}")
     remedy = "smaller game.params, " if too_large else ""
     advice = f"{reason}, so it has no exact responses: use {remedy}oracle=dqn or oracle=ppo"
-    module = importlib.import_module("psro_ro.games.tree.sampled")
-    return cast(Game[Any], module.SampledOpenSpielGame(game, advice, episodes))
+    return SampledOpenSpielGame(game, advice, episodes)

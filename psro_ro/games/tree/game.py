@@ -1,6 +1,5 @@
 """An OpenSpiel game with exact payoffs and exact responses."""
 
-import importlib
 from collections.abc import Hashable
 from functools import cached_property
 from typing import Any
@@ -101,7 +100,9 @@ class TreeGame(Game[TreeStrategy]):
 
     def simulator(self) -> Any:
         # Imported here, since that module is built on this one.
-        return importlib.import_module("psro_ro.games.tree.simulator").TreeSimulator(self)
+        from psro_ro.games.tree.simulator import TreeSimulator
+
+        return TreeSimulator(self)
 
     def key(self, player: int, strategy: TreeStrategy) -> Hashable:
         # What a strategy would do at states that its own moves avoid makes no difference.

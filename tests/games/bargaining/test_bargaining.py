@@ -12,16 +12,8 @@ from psro_ro.games.bargaining.automaton import ACCEPT
 from psro_ro.games.base import Others, Rules
 from psro_ro.oracles import Exact
 from psro_ro.threads import limit_threads
+from tests.examples import OBJECTIVES
 from tests.games.bargaining.brute_force import PlainGame
-
-OBJECTIVES = [
-    objectives.original,
-    objectives.nash_product,
-    objectives.social_welfare,
-    objectives.social_equity,
-    objectives.minimize_opponent,
-    objectives.others_total,
-]
 
 
 def small_game(seed, horizon=None):

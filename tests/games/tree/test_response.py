@@ -8,16 +8,8 @@ from hypothesis import strategies as st
 from psro_ro import objectives
 from psro_ro.games.base import Others, Rules, as_measure
 from psro_ro.games.tree import TreeStrategy, openspiel_game
+from tests.examples import OBJECTIVES
 from tests.games.tree.examples import efg_file, game_named, random_block, random_joint
-
-OBJECTIVES = [
-    objectives.original,
-    objectives.nash_product,
-    objectives.social_welfare,
-    objectives.social_equity,
-    objectives.minimize_opponent,
-    objectives.others_total,
-]
 
 
 def own_payoff(player):
