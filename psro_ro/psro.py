@@ -182,8 +182,6 @@ def _rule(solver: Solver) -> ResponseRule:
 def check_parts(run: Run[Any]) -> None:
     """Refuse a combination that cannot work, before any work is done."""
     game = run.game
-    with blame(game):
-        game.check_init(run.init)
     with blame(run.oracle):
         run.oracle.check(game)
     for key, solver in (("mss", run.mss), ("solution", run.solution)):
@@ -197,3 +195,5 @@ def check_parts(run: Run[Any]) -> None:
     if run.evaluate.learned:
         game.simulator()
     run.goals(1)
+    with blame(game):
+        game.check_init(run.init)  # last, since it may have to compile a kernel

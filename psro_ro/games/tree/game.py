@@ -36,9 +36,12 @@ class TreeGame(Game[TreeStrategy]):
         self.tree = tree or compile_tree(openspiel)
         self.players = len(self.tree.states)
         self.lowest_payoffs = self.tree.outcomes.min(axis=0)
-        self.first_best = float(_planned_welfare(self.tree.nodes, self.tree.outcomes.sum(axis=1)))
         self._terminals = in_sequence_order(self.tree.terminals)
         self._responders = [Responder(self.tree, player) for player in range(self.players)]
+
+    @cached_property
+    def first_best(self) -> float:  # type: ignore[override]
+        return float(_planned_welfare(self.tree.nodes, self.tree.outcomes.sum(axis=1)))
 
     def first_strategies(self, init: Init, rng: np.random.Generator) -> list[list[TreeStrategy]]:
         if init == "default":
