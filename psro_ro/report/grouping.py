@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 from psro_ro.report.jobs import FINISHED, Job
-from psro_ro.support.commands import printable
+from psro_ro.report.markup import one_line
 from psro_ro.support.precision import PAYOFF_ROUNDING
 
 Value: TypeAlias = str | float
@@ -222,11 +222,6 @@ def title(choices: Mapping[str, Value]) -> str:
 
 def proper_name(choice: object) -> str:
     return _NAMES.get(str(choice), one_line(choice))
-
-
-def one_line(value: object) -> str:
-    """One line that can be shown and encoded, whatever the user's name held."""
-    return printable(value).replace("\n", r"\n").encode(errors="backslashreplace").decode()
 
 
 def setting_value(value: Any) -> Value:

@@ -1,23 +1,20 @@
 """The report as one HTML page that needs no other file."""
 
-import base64
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from psro_ro.report.canvas import Picture
 from psro_ro.report.grouping import (
     Section,
     Value,
-    one_line,
     parent_choice,
     proper_name,
     rank,
     setting_value,
 )
 from psro_ro.report.jobs import FINISHED, Job
+from psro_ro.report.markup import render
 from psro_ro.report.study import Study
 from psro_ro.report.tables import Table
 
@@ -33,21 +30,11 @@ class Chapter(NamedTuple):
 
 
 def render_page(study: Study, chapters: Sequence[Chapter], overview: Picture | None) -> bytes:
-    environment = Environment(
-        loader=PackageLoader("psro_ro.report", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {
-        "text": one_line,
-        "base64": lambda content: base64.b64encode(content).decode(),
-        "settings": _settings,
-        "reading": _reading,
-    }
     left_out = [job for job in study.jobs if job.status not in FINISHED]
-    page = environment.get_template("page.html").render(
+    return render(
+        "psro_ro.report",
+        "page.html",
+        {"settings": _settings, "reading": _reading},
         study=study,
         title=", ".join(folder.resolve().name for folder in study.folders),
         chapters=chapters,
@@ -55,7 +42,6 @@ def render_page(study: Study, chapters: Sequence[Chapter], overview: Picture | N
         left_out=sorted(left_out, key=lambda job: job.status != "failed"),
         versions=_versions(study.jobs),
     )
-    return page.encode(errors="backslashreplace")
 
 
 def _reading(section: Section) -> list[str]:

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from psro_ro.report.grouping import Method, Section, group, one_line
+from psro_ro.report.grouping import Method, Section, group
 from psro_ro.report.jobs import FINISHED, STATUSES, Job, Row, find_jobs
+from psro_ro.report.markup import one_line
 from psro_ro.report.metrics import (
     AT_LEAST,
     NO_GAIN,
