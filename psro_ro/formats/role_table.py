@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -165,7 +165,17 @@ def _matched(own: Sequence[str], names: Sequence[str]) -> Ints:
     return np.array([places[name] for name in folded]) if is_named else np.arange(len(own))
 
 
-def told_apart(names: Sequence[str]) -> list[str]:
-    """A file may leave a name empty, or use it twice."""
-    counts = Counter(names)
-    return [name if name and counts[name] == 1 else f"{name}#{k}" for k, name in enumerate(names)]
+def told_apart(names: Sequence[str], numbers: Iterable[int] | None = None) -> list[str]:
+    """Distinct names: an empty or repeated one is followed by `#` and its number.
+
+    By default that is its place from 0. It is added again while the result is another's name.
+    """
+    kept = {name for name, count in Counter(names).items() if name and count == 1}
+    distinct = []
+    for name, number in zip(names, numbers or range(len(names)), strict=False):
+        if name not in kept:
+            name += f"#{number}"
+            while name in kept:
+                name += f"#{number}"
+        distinct.append(name)
+    return distinct

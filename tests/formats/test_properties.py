@@ -1,3 +1,4 @@
+import itertools
 import json
 import random
 import re
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from psro_ro.formats import Table, read_instances, read_table, write_table
+from psro_ro.formats.role_table import told_apart
 from psro_ro.support.errors import PsroError
 
 PIECES = [*"\"'\\,;|\t\r\n {}#=-./%0", "1", "1e9", "nan", "é", "\ufeff", "a", "payoff ", "index "]
@@ -91,3 +93,12 @@ def test_a_long_run_of_one_piece_does_not_hang_a_reader(saved, name, piece):
     text = SAMPLES[name]
     middle = len(text) // 2
     assert not read_or_refuse(saved(name, text[:middle] + piece * 50_000 + "\n?"))
+
+
+def test_names_are_told_apart_even_where_one_looks_numbered():
+    assert told_apart(["a", "", "a", "b"]) == ["a#0", "#1", "a#2", "b"]
+    assert told_apart(["a", "a", "a#1"]) == ["a#0", "a#1#1", "a#1"]
+    for names in itertools.product(["", "a", "#1", "a#0", "a#1", "a#1#1"], repeat=4):
+        distinct = told_apart(names)
+        assert len(set(distinct) - {""}) == 4
+        assert {name for name in names if name and names.count(name) == 1} <= set(distinct)

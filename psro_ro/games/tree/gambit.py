@@ -4,13 +4,15 @@ OpenSpiel's parser tells actions and information sets apart by their labels, and
 the format. It is given a plain copy of the game, whose states and actions the tree shares.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 
 from psro_ro.formats.efg import Actions, ExtensiveGame, InformationSet
+from psro_ro.formats.role_table import told_apart
 from psro_ro.formats.source import shown
 from psro_ro.games.tree.layout import CHANCE, TERMINAL, Labels, Tree
 from psro_ro.games.tree.listing import ImperfectRecall, Listing, laid_out, ranges
@@ -24,7 +26,7 @@ class GambitFile:
     """The game of an .efg file, with OpenSpiel's numbers for its actions and information sets."""
 
     def __init__(self, game: ExtensiveGame) -> None:
-        self.game, self.player_names = game, _told_apart(game.player_names)
+        self.game, self.player_names = game, told_apart(game.player_names, count(1))
         self._sets: dict[int, list[InformationSet]] = defaultdict(list)
         for each in game.sets:
             self._sets[each.player].append(each)
@@ -80,14 +82,16 @@ class GambitFile:
 
     def _labels(self, player: int) -> Labels:
         own = self._sets[player]
-        lists = {labels: _told_apart(labels) for labels in {each.actions.labels for each in own}}
-        states = _told_apart([each.label for each in own], [each.number for each in own])
+        lists = {names: told_apart(names, count(1)) for names in {s.actions.labels for s in own}}
+        states = told_apart([each.label for each in own], [each.number for each in own])
         return {state: lists[each.actions.labels] for state, each in zip(states, own, strict=True)}
 
     def openspiel_text(self) -> str:
         """The game with every node in full, distinct labels, and payoffs at terminal nodes only."""
         game, numbers, inner = self.game, self._action_numbers, []
-        labels = [_told_apart(list(map(_without_quotes, own))) for own in self._action_labels]
+        labels = [
+            told_apart(list(map(_without_quotes, own)), count(1)) for own in self._action_labels
+        ]
         for player, number, label, actions in game.sets:
             words = [f'"{labels[player == CHANCE][action]}"' for action in numbers[actions]]
             for k, probability in enumerate(actions.probabilities):
@@ -131,15 +135,3 @@ def _numbered_actions(
 def _without_quotes(label: str) -> str:
     """OpenSpiel has no way to write a double quote within a label."""
     return label.replace('"', "'")
-
-
-def _told_apart(labels: Sequence[str], numbers: Iterable[int] | None = None) -> list[str]:
-    """An empty or repeated label is followed by `#` and its number, by default its place from 1."""
-    counts, names = Counter(labels), []
-    for label, number in zip(labels, numbers or range(1, len(labels) + 1), strict=True):
-        name = label
-        if not label or counts[label] > 1:
-            while name in counts:
-                name += f"#{number}"
-        names.append(name)
-    return names
