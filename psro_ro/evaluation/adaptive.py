@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from psro_ro.evaluation.confidence import error_of_best
 from psro_ro.evaluation.regret import Regret
 from psro_ro.games.simulation.base import SimulatorGame
 from psro_ro.games.simulation.contrast import Contrast, Deviations
@@ -66,10 +67,10 @@ class Fit:
         return float(self._times @ self._best(gains))
 
     def error(self, gains: Floats, errors: Floats) -> float:
-        """Of `regret(gains)`. A gain of nothing for certain says nothing of the others."""
-        ranked = np.lexsort((np.where(errors > 0, gains, -np.inf), self._cases))
-        best = ranked[np.flatnonzero(np.diff(self._cases, append=-1))]
-        return float(np.linalg.norm(self._times * errors[best]))
+        """Of `regret(gains)`."""
+        starts = np.flatnonzero(np.diff(self._cases)) + 1
+        best = list(map(error_of_best, np.split(gains, starts), np.split(errors, starts)))
+        return float(np.linalg.norm(self._times * best))
 
     def in_the_way(self, gains: Floats, bounds: Floats, target: float) -> Bools:
         """The deviations whose `bounds` do most to keep regret from `target`."""

@@ -25,9 +25,16 @@ def listed_regret(game: Game[int], solution: Solution[int], concept: Concept, se
         gains, errors, margins = _gains(game, case, goal, seed)
         value += max(0.0, gains.max())
         upper += max(0.0, (gains + margins).max())
-        # Keeping to a pure answer gains nothing for certain, which says nothing of the others.
-        variance += errors[np.where(errors > 0, gains, -np.inf).argmax()] ** 2
+        variance += error_of_best(gains, errors) ** 2
     return Regret(float(value), "estimate", float(np.sqrt(variance)), float(upper))
+
+
+def error_of_best(gains: Floats, errors: Floats) -> float:
+    """The standard error of the greatest gain that is uncertain, and not missing.
+
+    Keeping to a pure answer gains nothing for certain, which says nothing of the other deviations.
+    """
+    return float(errors[np.where((errors > 0) & ~np.isnan(gains), gains, -np.inf).argmax()])
 
 
 def _gains(

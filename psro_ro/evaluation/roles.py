@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from psro_ro.empirical.roles import MixtureSolution
-from psro_ro.evaluation.confidence import UPPER_LEVEL
+from psro_ro.evaluation.confidence import UPPER_LEVEL, error_of_best
 from psro_ro.evaluation.regret import Regret, deviation_goals
 from psro_ro.games.roles.base import Gains, SymmetricGame
 from psro_ro.goals import Goal
@@ -48,10 +48,8 @@ def role_regret(
 
 
 def _error(gains: Gains) -> float:
-    """Of the greatest gain that is uncertain. Keeping to a pure answer is not."""
     assert gains.errors is not None
-    uncertain = (gains.errors > 0) & ~np.isnan(gains.values)
-    return float(gains.errors[np.where(uncertain, gains.values, -np.inf).argmax()])
+    return error_of_best(gains.values, gains.errors)
 
 
 def _upper(gains: Gains) -> float:
