@@ -6,7 +6,7 @@ from typing import Generic, Literal, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 
-from psro_ro.support.arrays import Floats, Ints, Payoffs, Reward, Values, marginal
+from psro_ro.support.arrays import Floats, Ints, Payoffs, Reward, Values, cells_at, marginal
 
 S = TypeVar("S")
 """The type of a game's strategies."""
@@ -32,9 +32,12 @@ class Others(Generic[S]):
     def of(cls, player: int, strategies: Block[S], weights: Floats) -> Self:
         """Normalise `weights` over the others, and leave out the strategies that have none."""
         weights = weights.sum(axis=player, keepdims=True)
-        kept = [np.flatnonzero(marginal(weights, p)).tolist() for p in range(weights.ndim)]
+        kept = [
+            np.flatnonzero(marginal(weights, p)).tolist() if size > 1 else [0]
+            for p, size in enumerate(weights.shape)
+        ]
         support = [[] if p == player else [strategies[p][i] for i in k] for p, k in enumerate(kept)]
-        return cls(player, support, weights[np.ix_(*kept)] / weights.sum())
+        return cls(player, support, cells_at(weights, kept) / weights.sum())
 
     def block(self, own: Sequence[S]) -> Block[S]:
         """The profiles in which `own` strategies meet these."""

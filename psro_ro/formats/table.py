@@ -65,10 +65,15 @@ class Reading(NamedTuple):
     decimal: DecimalMark | None
 
 
+def check_players(players: int, where: str) -> None:
+    """Refuse more players than a table can have axes for."""
+    if players > MAX_PLAYERS:
+        raise LimitError(f"{where}: has {players:,} players; the limit is {MAX_PLAYERS}")
+
+
 def check_sizes(sizes: Sequence[int], where: str) -> None:
     """Refuse a game with these numbers of strategies before anything is allocated for it."""
-    if len(sizes) > MAX_PLAYERS:
-        raise LimitError(f"{where}: has {len(sizes):,} players; the limit is {MAX_PLAYERS}")
+    check_players(len(sizes), where)
     if not sizes or min(sizes) == 0:
         raise InputError(f"{where}: a game needs a player, and each player a strategy")
     if max(sizes) > MAX_STRATEGIES:

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from psro_ro.formats.table import MAX_PLAYERS, check_sizes
+from psro_ro.formats.table import check_players, check_sizes
 from psro_ro.games.table import TableGame
 from psro_ro.support.settings import Count, PositiveCount, checked
 
@@ -20,7 +20,8 @@ def random_table_game(
 
     In a `potential` game each gets a common draw plus one that their own strategy cannot change.
     """
-    sizes = [strategies] * min(players, MAX_PLAYERS + 1)
+    check_players(players, "game")
+    sizes = [strategies] * players
     check_sizes(sizes, "game")
     rng = np.random.default_rng(seed)
     payoffs = rng.random((players, *sizes))

@@ -19,6 +19,7 @@ from psro_ro.support.arrays import (
     PayoffTensor,
     Reward,
     as_payoff_tensor,
+    cells_at,
     digest,
 )
 from psro_ro.support.errors import InputError
@@ -156,10 +157,14 @@ class TableGame(FiniteGame):
 
     def payoffs(self, block: Block[int], seed: int = 0, measure: Measure | None = None) -> Cells:
         indices, weights = zip(*map(spread, block, self.table.shape[1:]), strict=True)
-        cells = self.table[np.ix_(range(self.players), *indices)]
+        cells = cells_at(self.table, indices)
         if measure is not None:
             cells = np.moveaxis(measure(np.moveaxis(cells, 0, -1)), -1, 0)
         return Cells(mixed_cells(cells, weights))
+
+    def best_value(self, others: Others[int], reward: Reward) -> float:
+        own = self.all_strategies(others.player)
+        return float(self.against(others, own, measure=as_measure(reward)).max())
 
     def is_strategy(self, player: int, candidate: object) -> bool:
         if isinstance(candidate, Mixture):

@@ -1,7 +1,7 @@
 """The array types of the package, with their shapes."""
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -63,9 +63,23 @@ def distinct_rows(rows: Ints) -> tuple[Ints, Ints]:
     return rows[order[is_new]], inverse
 
 
+def cells_at(cells: Floats, indices: Sequence[Sequence[int]]) -> Floats:
+    """A copy of `[..., s1, ..., sn]` cells, with only these strategies of each player."""
+    lead = cells.shape[: cells.ndim - len(indices)]
+    if len(indices) <= 2 or not cells.flags.c_contiguous:
+        return cells[np.ix_(*map(range, lead), *indices)]
+    # An index for each axis would cost as much again for every player.
+    flat, stride = np.zeros(1, dtype=np.intp), 1
+    for own, size in zip(indices[::-1], cells.shape[::-1], strict=False):
+        if size > 1 or len(own) != 1:
+            flat = np.add.outer(np.array(own, dtype=np.intp) * stride, flat).ravel()
+        stride *= size
+    return cells.reshape(*lead, -1).take(flat, axis=-1).reshape(*lead, *map(len, indices))
+
+
 def marginal(joint: Joint, player: int) -> Floats:
     """The probability of each of one player's strategies."""
-    return np.asarray(joint.sum(axis=tuple(p for p in range(joint.ndim) if p != player)))
+    return np.asarray(joint.sum(axis=(*range(player), *range(player + 1, joint.ndim))))
 
 
 def product(mixtures: list[Floats]) -> Joint:

@@ -20,7 +20,7 @@ GAP_TOLERANCE = 9e-9
 """The `gap` that a method's answer may have, in a normalised game."""
 ROWS_A_RECOMMENDATION = 3
 MAX_DENSITY = 8
-"""A part of a CCE's matrix with more entries than this for each profile is never written out."""
+"""With few players, a part of a CCE's matrix with more entries a profile is never written out."""
 MAX_ROWS = 20_000_000
 MAX_BLOCK = 200_000
 """The most entries of the matrix that are held at once while summing over profiles."""
@@ -190,7 +190,9 @@ class Deviations:
         epsilon = self.epsilon
         gram, support = np.zeros((len(rows), len(rows))), np.flatnonzero(weights)
         entries = len(support) * len(rows)
-        if self.coarse and entries > max(MAX_DENSITY * self.profiles, MAX_BLOCK // 8):
+        # `_coarse_gram` reads every profile a few times for each pair of players.
+        density = max(MAX_DENSITY, len(self.shape) ** 2 - 1)
+        if self.coarse and entries > max(density * self.profiles, MAX_BLOCK // 8):
             return self._coarse_gram(rows, self.joint(weights))
         width = MAX_BLOCK // max(len(rows) // (1 if self.coarse else min(self.shape)), 1) + 1
         for first in range(0, len(support), width):

@@ -11,7 +11,7 @@ from itertools import accumulate, count, islice
 import numpy as np
 
 from psro_ro.solvers.gaps import regrets
-from psro_ro.solvers.multilinear import slopes, summed_regret
+from psro_ro.solvers.multilinear import all_slopes, summed_regret
 from psro_ro.solvers.scaling import one_hot, tidy
 from psro_ro.support.arrays import Floats, PayoffTensor
 from psro_ro.support.errors import SolverError
@@ -23,12 +23,17 @@ TARGET_REGRET = 1e-13
 MAX_REGRET = 2e-9
 """The summed regret at which a path ends at once, and the most that its end may have."""
 LAST_BARRIER = 1e-12
+ROUGH_STEP, FINE_STEP, RELATIVE_STEP = 3e-2, 1e-4, 1e-6
+"""The Newton step after which a point is near enough to the path: to go on from, to read an
+equilibrium from, and for either on a path of `late_points`. Its error is about the square."""
+LEAST_ROUGH_BARRIER = 1e-5
+"""Below it, the path of a degenerate game is too ill-conditioned for rough steps."""
 
 
 def traced_nash(game: PayoffTensor) -> list[Floats]:
     """The players' mixtures, for a normalised game."""
     ends = path_ends(game)
-    if len(game) > 1 and (mixtures := next(ends)):
+    if len(game) > 1 and game[0].size > 1 and (mixtures := next(ends)):
         return mixtures
     # Paths can be exponentially long in games that unravel to a pure equilibrium.
     summed = regrets(game).sum(axis=0)
@@ -59,7 +64,10 @@ def late_points(game: PayoffTensor, attempt: int) -> Iterator[list[Floats]]:
 
 
 class _Path:
-    """Its points are (log x, each player's level v, log t), with value(x) + t w / x = v."""
+    """Its points are (log x, each player's level v, log t), with value(x) + t w / x = t + v.
+
+    So the levels stay bounded as t grows, and the long first stretch takes only a few steps.
+    """
 
     def __init__(self, game: PayoffTensor, attempt: int, relative: bool = False) -> None:
         rng, concentration = np.random.default_rng(attempt), 1.0 if attempt else 100.0
@@ -67,13 +75,15 @@ class _Path:
         self.game, self.weights, self.size = game, np.concatenate(weights), sum(game.shape[1:])
         self.steps, self.relative = FIRST_PATH_STEPS * (attempt + 1), relative
         self.owners = _owners(game)
+        self.rough, self.fine = (RELATIVE_STEP,) * 2 if relative else (ROUGH_STEP, FINE_STEP)
 
     def checkpoints(self) -> Iterator[tuple[Floats, float, Floats]]:
         """The x, t and w at each tenfold fall of t."""
         next_barrier = 1e-3
-        for point in self._points(self.steps):
-            if (barrier := np.exp(point[-1])) <= next_barrier:
-                next_barrier = barrier / 10
+        for point, tangent in self._points(self.steps):
+            if np.exp(point[-1]) <= next_barrier:
+                point = (self._corrected(point, tangent, self.fine) or [point])[0]
+                next_barrier = (barrier := np.exp(point[-1])) / 10
                 yield np.exp(point[: self.size]), barrier, self.weights
 
     def end(self) -> list[Floats] | None:
@@ -95,20 +105,24 @@ class _Path:
         n = self.size
         x = np.exp(point[:n])
         values, matrix = _values(self.game, x)
-        losses = np.exp(point[-1]) * self.weights / x
+        barrier = np.exp(point[-1])
+        losses = barrier * self.weights / x
         jacobian = np.zeros((len(point), len(point)))
         jacobian[:n, :n] = matrix * x - np.diag(losses)
         jacobian[:n, n:-1] = -self.owners
-        jacobian[:n, -1] = losses
+        jacobian[:n, -1] = losses - barrier
         jacobian[n:-1, :n] = self.owners.T * x
         jacobian[-1] = tangent
-        errors = [values + losses - self.owners @ point[n:-1], x @ self.owners - 1, [0.0]]
+        levels = barrier + self.owners @ point[n:-1]
+        errors = [values + losses - levels, x @ self.owners - 1, [0.0]]
         if not self.relative:
             return np.concatenate(errors), jacobian
         sizes = np.concatenate([losses - values, np.ones(len(point) - n)])
         return np.concatenate(errors) / sizes, jacobian / sizes[:, None]
 
-    def _corrected(self, point: Floats, tangent: Floats) -> tuple[Floats, Floats, int] | None:
+    def _corrected(
+        self, point: Floats, tangent: Floats, last_step: float
+    ) -> tuple[Floats, Floats, int] | None:
         """Newton's method back to the path: the point, its tangent and its orientation."""
         along = np.zeros(len(point))
         along[-1] = 1
@@ -123,27 +137,30 @@ class _Path:
             if not length <= allowed:
                 return None
             point, allowed = point - step, length / 2
-            if length < (1e-6 if self.relative else 1e-4) or np.abs(errors).max() < 1e-15:
+            if length < last_step or np.abs(errors).max() < 1e-15:
                 return point, ahead / np.linalg.norm(ahead), int(np.linalg.slogdet(jacobian)[0])
         return None
 
-    def _points(self, steps: int) -> Iterator[Floats]:
-        """Predictor-corrector steps by arc length, which pass the places where t turns back."""
+    def _points(self, steps: int) -> Iterator[tuple[Floats, Floats]]:
+        """Points and their tangents, by steps in arc length, which pass where t turns back."""
         barrier = 10.0 * len(self.game)
-        levels = barrier + (_values(self.game, self.weights)[0] * self.weights) @ self.owners
+        levels = (_values(self.game, self.weights)[0] * self.weights) @ self.owners
         point = np.concatenate([np.log(self.weights), levels, [np.log(barrier)]])
-        start = self._corrected(point, -np.eye(len(point))[-1])
+        start = self._corrected(point, -np.eye(len(point))[-1], self.fine)
         if start is None:
             return
         point, tangent, orientation = start
-        stride = 1.0
+        stride, bend = 1.0, np.zeros(len(point))
         for _ in range(steps):
-            found = self._corrected(point + stride * tangent, tangent)
+            predicted = point + stride * (tangent + stride / 2 * bend)
+            last_step = self.rough if point[-1] > np.log(LEAST_ROUGH_BARRIER) else self.fine
+            found = self._corrected(predicted, tangent, last_step)
             # A sharp turn or a change of orientation betrays a jump to another branch.
             if found is not None and found[2] == orientation and found[1] @ tangent > 0.9:
+                bend = (found[1] - tangent) / stride
                 point, tangent, _ = found
-                stride = min(1.5 * stride, 10.0)
-                yield point
+                stride = min(1.3 * stride, 10.0)
+                yield point, tangent
             else:
                 stride /= 2.5
             if stride < 1e-7 or point[-1] > np.log(2 * barrier):
@@ -182,6 +199,5 @@ def _by_player(game: PayoffTensor, x: Floats) -> list[Floats]:
 
 def _values(game: PayoffTensor, x: Floats) -> tuple[Floats, Floats]:
     """Every strategy's value, and its derivatives by x."""
-    mixtures = _by_player(game, x)
-    matrix = np.vstack([slopes(own, mixtures, player) for player, own in enumerate(game)])
+    matrix = all_slopes(game, _by_player(game, x))
     return matrix @ x / (len(game) - 1), matrix

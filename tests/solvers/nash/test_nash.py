@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import linprog
 
 from psro_ro.games import travelers_dilemma
-from psro_ro.solvers import Berge, Context, Nash, bimatrix
+from psro_ro.solvers import Berge, Context, Nash, bimatrix, multilinear
 from psro_ro.solvers.decimals import in_decimals
 from psro_ro.solvers.nash import homotopy, max_welfare
 from psro_ro.solvers.nash.decimal_pivoting import _lemke_howson
@@ -134,3 +134,23 @@ def test_berge_cooperates_in_the_dilemmas_and_needs_two_players():
     assert Berge(select="max_welfare")(travelers_dilemma().table)[0, 0] == 1
     with pytest.raises(InputError, match="two players"):
         Berge()(np.zeros((3, 2, 2, 2)))
+
+
+@pytest.mark.parametrize("sizes", [(2, 3, 1, 2, 4), (2, 1, 2, 3, 1, 1, 2, 2, 1, 2, 2)])
+def test_many_players_slopes_are_those_found_pair_by_pair(sizes):
+    rng = np.random.default_rng(0)
+    game = rng.random((len(sizes), *sizes))
+    mixtures = [rng.dirichlet(np.ones(size)) for size in sizes]
+    mixtures[0] = np.array([0.0, 1.0])
+    pairs = [multilinear.slopes(own, mixtures, player) for player, own in enumerate(game)]
+    assert multilinear.all_slopes(game, mixtures) == pytest.approx(np.vstack(pairs))
+
+
+@pytest.mark.parametrize("sizes", [(1,) * 30, (2,) * 10, (1, 1, 1, 2, 1, 1, 3) * 3])
+def test_a_game_of_many_players_is_solved_by_reading_it_a_few_hundred_times(sizes, monkeypatch):
+    game, calls = next(games(families.generic, [sizes])), []
+    monkeypatch.setattr(
+        homotopy, "all_slopes", lambda *given: calls.append(1) or multilinear.all_slopes(*given)
+    )
+    assert regret(game, Nash()(game)) < 1e-8
+    assert len(calls) < (300 if max(sizes) > 1 else 1)
