@@ -41,18 +41,33 @@ def build_workspace(
     welfare = {f"welfare/{concept}": f"Social welfare: {concept}" for concept in WELFARE_CONCEPTS}
     sections: dict[str, list[Any]] = {
         "Solution": [
-            *curves({"solution/welfare": "Welfare", "solution/regret": "Regret in the full game"}),
-            scatter("Final payoffs", "solution/payoff_0", "solution/payoff_1"),
-            scatter("Final welfare against regret", "solution/regret", "solution/welfare"),
+            *curves(
+                {
+                    "solution/welfare": "Welfare of the solution",
+                    "solution/regret": "Full-game regret of the solution, not of the target",
+                }
+            ),
+            scatter("Final payoffs of the solution", "solution/payoff_0", "solution/payoff_1"),
+            scatter(
+                "Final welfare against regret, of the solution",
+                "solution/regret",
+                "solution/welfare",
+            ),
         ],
         "Final welfare by solution concept": [
             panels.BarPlot(title=title, metrics=[metric], max_bars_to_show=MOST_GROUPS, **spread)
             for metric, title in welfare.items()
         ],
         "Welfare by iteration": curves(welfare),
-        "Settling": curves({"settled/welfare": "Welfare", "settled/regret": "Regret"}),
+        "Settling": curves(
+            {"settled/welfare": "Welfare of the settling solution", "settled/regret": "Its regret"}
+        ),
         "Best equilibrium": curves(
-            {"best/value": "Value of the goal", "best/bound": "Its bound", "best/regret": "Regret"}
+            {
+                "best/value": "Value of the goal",
+                "best/bound": "Its bound",
+                "best/regret": "Regret of the best answer",
+            }
         ),
         "Cost": curves(
             {

@@ -15,6 +15,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from PIL import Image
 
+from psro_ro.report.digits import scientific
 from psro_ro.report.grouping import rounding
 
 WIDTH = 7.0
@@ -50,6 +51,8 @@ class Picture(NamedTuple):
     caption: str
     png: bytes
     pdf: bytes
+    width: int
+    """Of the PNG, in pixels."""
 
 
 @contextmanager
@@ -116,7 +119,8 @@ def regret_axis(
     small = [value for value in values if rounding(scale) < value < top / 50]
     for axes in panels:
         if small and not linear and least >= -rounding(scale):
-            _logarithmic(axes, which, min(small), top)
+            reach = max(getattr(each.dataLim, f"interval{which}")[1] for each in panels)
+            _logarithmic(axes, which, min(small), max(top, reach))
         else:
             high = max(getattr(axes, f"get_{which}lim")()[1], 0.0)
             axes.set(**{f"{which}lim": (least - 0.05 * (high - least), high)})
@@ -138,11 +142,11 @@ def _logarithmic(axes: Axes, which: str, smallest: float, top: float) -> None:
     axis.set_ticks([0, *(10.0**power for power in range(lowest, highest + 1))])
     axis.set_ticks([], minor=True)
     axis.set_major_formatter(FuncFormatter(_power_of_ten))
-    axes.set(**{f"{which}lim": (-0.25 * 10.0**lowest, 1.8 * top)})
+    axes.set(**{f"{which}lim": (-0.25 * 10.0**lowest, 1.5 * top)})
 
 
 def _power_of_ten(value: float, _: int) -> str:
-    return f"{value:.0e}".replace("e-0", "e-") if 0 < value < 0.005 else f"{value:g}"
+    return scientific(value) if 0 < value < 0.005 else f"{value:g}"
 
 
 def render(name: str, caption: str, figure: Figure) -> Picture:
@@ -157,4 +161,4 @@ def render(name: str, caption: str, figure: Figure) -> Picture:
     )
     reduced.save(png, "png", dpi=(DPI, DPI))
     figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return Picture(name, caption, png.getvalue(), pdf.getvalue())
+    return Picture(name, caption, png.getvalue(), pdf.getvalue(), image.width)

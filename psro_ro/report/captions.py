@@ -32,6 +32,41 @@ def heading(
     return words if kinds in (["exact"], []) else f"{words} ({' or '.join(kinds)})"
 
 
+def axis_label(metric: str, methods: Sequence[Method], players: Sequence[str] = ()) -> str:
+    """A heading that says whose figure it is: `NashConv of the Nash solution`."""
+    words, bracket, claim = heading(metric, methods, players).partition(" (")
+    owner = f" of the {solver_of(methods)} solution".replace("  ", " ")
+    return words + owner * metric.startswith("solution/") + bracket + claim
+
+
+def solver_of(methods: Sequence[Method]) -> str:
+    """What gave the solutions of all of `methods`. Empty if they differ."""
+    solvers = {method.solver for method in methods}
+    return solvers.pop() if len(solvers) == 1 else ""
+
+
+def solution_note(methods: Sequence[Method]) -> str:
+    """The sentence that says whose payoffs and regret a figure shows."""
+    by_solver: dict[str, list[str]] = {}
+    for method in methods:
+        by_solver.setdefault(method.solver, []).append(method.name)
+    solvers = solver_of(methods) or "; ".join(
+        f"{solver} for {', '.join(dict.fromkeys(names))}" for solver, names in by_solver.items()
+    )
+    return (
+        f" The solution ({solvers}) is computed on the population that a method grew, "
+        "and need not be the target of its meta-solver."
+    )
+
+
+def regret_note(methods: Sequence[Method], metrics: Sequence[str]) -> str:
+    """The sentences that end the caption of a figure of regret."""
+    interval = " A regret's interval takes its lower end on a log scale, and so stays above zero."
+    is_drawn = any(len(method.finished) > 1 for method in methods)
+    is_regret = any("regret" in metric for metric in metrics)
+    return interval * (is_drawn and is_regret) + floor_note(methods, metrics)
+
+
 def floor_note(methods: Sequence[Method], metrics: Sequence[str]) -> str:
     """The sentence that ends the caption of whatever shows a learner's regret."""
     if not any(is_floor(method, metric) for method in methods for metric in metrics):

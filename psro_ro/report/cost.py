@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from psro_ro.report.canvas import WIDTH, add_legend, grid, name_no_gain, regret_axis
-from psro_ro.report.captions import floor_note, heading
+from psro_ro.report.captions import axis_label, regret_note, solution_note
 from psro_ro.report.grouping import Method, Section
 from psro_ro.report.jobs import CPU_SECONDS, STEPS
 from psro_ro.report.metrics import Curve, curve_of, is_floor
@@ -36,13 +36,13 @@ def cost_figures(
             size = (2.0, 3.6) if single else (1.5, min(WIDTH, 2.4 * len(families)))
             figure, panels = grid(len(families), 3, *size, sharex=True, sharey=True)
             _draw(section, styles, dict(zip(panels, families.values(), strict=True)), cost)
-            for axes, family in zip(panels, families, strict=True):
-                axes.set_title(wrapped(family))
-            label = heading(_REGRET, shown, section.players)
+            for axes, members in zip(panels, families.values(), strict=True):
+                axes.set_title(styles.panel_title(members, shown))
+            label = axis_label(_REGRET, shown)
             (panels[0].set_xlabel if single else figure.supxlabel)(_COSTS[cost])
-            (panels[0].set_ylabel if single else figure.supylabel)(label)
+            (panels[0].set_ylabel if single else figure.supylabel)(wrapped(label, 31))
             add_legend(figure, styles.line_legend(shown), beside=single)
-            caption = f"{label} against its cost. {_CAPTION}{floor_note(shown, [_REGRET])}"
+            caption = f"{label} against its cost. {_CAPTION}{regret_note(shown, [_REGRET])}"
             yield f"regret-against-{name}", caption, figure
 
 
@@ -62,9 +62,10 @@ def algorithms_figure(sections: Sequence[Section]) -> tuple[str, str, Figure] | 
         for axes, cost in zip(own, costs, strict=True):
             _draw(section, styles, {axes: section.methods}, cost)
             axes.set_xlabel(_COSTS[cost])
-    figure.supylabel(heading(_REGRET, methods, ()))
+    figure.supylabel(wrapped(axis_label(_REGRET, methods), 31 * len(costs)))
     add_legend(figure, styles.line_legend(methods))
-    caption = f"Each algorithm's regret, in each game. {_CAPTION}{floor_note(methods, [_REGRET])}"
+    caption = f"The regret of each algorithm's solution, in each game. {_CAPTION}"
+    caption += regret_note(methods, [_REGRET]) + solution_note(methods)
     return "algorithms", caption, figure
 
 
@@ -76,7 +77,7 @@ def _curve(section: Section, method: Method, cost: str) -> tuple[Floats, Curve] 
     costs = dict(zip(spent.iterations, spent.mean, strict=True))
     kept = [k for k, number in enumerate(regret.iterations) if number and costs.get(number, 0) > 0]
     iterations = [regret.iterations[k] for k in kept]
-    curve = Curve(regret.n, iterations, regret.mean[kept], regret.ci95[kept])
+    curve = Curve(regret.n, iterations, regret.mean[kept], regret.ci95[kept], regret.low[kept])
     return (np.array([costs[number] for number in iterations]), curve) if kept else None
 
 
@@ -85,10 +86,10 @@ def _draw(section: Section, styles: Styles, panels: dict[Axes, list[Method]], co
     for axes, methods in panels.items():
         for method in methods:
             if found := _curve(section, method, cost):
-                spent, (_, _, mean, half) = found
+                spent, (_, _, mean, half, low) = found
                 colour, dot = styles.colour(method), "." * (len(spent) <= 6)
                 axes.plot(spent, mean, color=colour, ls=styles.dashes(method), marker=dot)
-                axes.fill_between(spent, mean - half, mean + half, fc=colour, alpha=0.15, lw=0)
+                axes.fill_between(spent, low, mean + half, fc=colour, alpha=0.15, lw=0)
                 means += mean.tolist()
         if cost != "iteration":
             _logarithmic(axes)

@@ -11,10 +11,18 @@ from matplotlib.ticker import MaxNLocator
 
 from psro_ro.evaluation.criteria import undominated
 from psro_ro.report.canvas import WIDTH, add_legend, grid, name_no_gain, regret_axis, same_limits
-from psro_ro.report.captions import floor_note, heading
+from psro_ro.report.captions import (
+    axis_label,
+    floor_note,
+    heading,
+    regret_note,
+    solution_note,
+    solver_of,
+)
 from psro_ro.report.cost import cost_figures
+from psro_ro.report.counts import count_coinciding, count_note
 from psro_ro.report.frontier import frontier_figure, pareto_frontier
-from psro_ro.report.grouping import Choices, Method, Section, proper_name, rounding, title
+from psro_ro.report.grouping import Choices, Method, Section, Value, rounding, title
 from psro_ro.report.metrics import Mean, curve_of, difference_of, is_floor, mean_of, metrics_of
 from psro_ro.report.styles import HOLLOW, PARTS, Styles, part_legend, wrapped
 
@@ -41,9 +49,10 @@ def section_figures(section: Section) -> Iterator[Drawing]:
         painter = _Painter(section, styles, [m for m in methods if m.concept == concept])
         suffix = f"-{concept}" * (len(concepts) > 1)
         for name, caption, figure in painter.solution_figures():
-            yield name + suffix, f"{caption} Solution concept: {proper_name(concept)}.", figure
+            notes = count_note(figure) + solution_note(painter.methods)
+            yield name + suffix, caption + notes, figure
     if figure_so_far := _unfinished(section, styles):
-        caption = "Each unfinished or failed run so far. None of these is in any mean."
+        caption = "The solution of each unfinished or failed run so far. None is in any mean."
         yield "unfinished", caption, figure_so_far
 
 
@@ -69,7 +78,7 @@ class _Painter:
             caption = f"The solution, beside what later phases or a learner make of it. {_SEEDS}"
             yield (
                 "solution",
-                caption + floor_note(self.methods, outcomes),
+                caption + regret_note(self.methods, outcomes),
                 self._dots(outcomes, mean_of),
             )
         if len(self.section.players) > 1:
@@ -78,19 +87,21 @@ class _Painter:
             yield "frontier", *frontier_figure(self.section, self.styles, self.methods)
         if "solution/regret" in self.metrics:
             caption = f"Welfare against regret in the full game; up and left is better. {_SEEDS}"
-            caption += floor_note(self.methods, ["solution/regret"])
+            caption += regret_note(self.methods, ["solution/regret"])
             yield "welfare-against-regret", caption, self._trade_off()
         for name in "regret", "learned_regret", "welfare":
             if figure := self._curves(f"solution/{name}"):
                 caption = (
-                    f"{self._heading(f'solution/{name}')} by iteration. {_SEEDS} "
+                    f"{axis_label(f'solution/{name}', self.methods)} by iteration. {_SEEDS} "
                     "A run that ended early keeps its last value."
-                ) + floor_note(self.methods, [f"solution/{name}"])
+                ) + regret_note(self.methods, [f"solution/{name}"])
                 yield f"{name.replace('_', '-')}-curves", caption, figure
         yield from cost_figures(self.section, self.styles, self.methods)
         if figure := self._alpha_curves(outcomes):
             caption = f"The solution by alpha, the weight of own payoff. {_SEEDS}"
-            yield "alpha", caption + floor_note(self.methods, outcomes), figure
+            if any(method.baseline for method in self.methods):
+                caption += " A level line and its band are the original objective's."
+            yield "alpha", caption + regret_note(self.methods, outcomes), figure
 
     def _dots(
         self, metrics: Sequence[str], statistic: Callable[[Method, str], Mean | None]
@@ -106,7 +117,7 @@ class _Painter:
             for row, method in enumerate(methods):
                 if mean := statistic(method, metric):
                     colour = self.styles.colour(method)
-                    axes.plot([mean.mean - mean.ci95, mean.mean + mean.ci95], [row] * 2, c=colour)
+                    axes.plot([mean.low, mean.mean + mean.ci95], [row] * 2, c=colour)
                     axes.plot(mean.mean, row, **self.styles.point(method))
             axes.set_title(wrapped(self._heading(metric, methods), 16))
             axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
@@ -118,10 +129,13 @@ class _Painter:
         self._regret_axis(panels, metrics, "x", linear=True)
         panels[0].set_yticks(range(len(methods)), labels)
         panels[0].set_ylim(len(methods) - 0.4, -0.6)
+        notes = ["Dotted: first-best welfare"] * (self.section.first_best is not None)
         if statistic is difference_of:
-            figure.supxlabel("Difference from the original objective")
-        elif self.section.first_best is not None:
-            figure.supxlabel("Dotted: first-best welfare")
+            notes = ["Difference from the original objective"]
+        elif "solution/welfare" in metrics and (solver := solver_of(methods)):
+            notes.insert(0, f"Solution: {solver}")
+        if notes:
+            figure.supxlabel(wrapped(". ".join(notes), 80))
         return figure
 
     def _payoffs(self) -> Figure:
@@ -131,6 +145,7 @@ class _Painter:
         views = [(part, other) for part in parts for other in players[1:]]
         side = 3.2 if len(views) == 1 else 2.6
         figure, panels = grid(len(views), 2, side - 0.6, side * min(len(views), 2))
+        drawn = {}
         for axes, (part, other) in zip(panels, views, strict=True):
             keys = [f"{part}/payoff_{player}" for player in players]
             clouds = []
@@ -140,6 +155,7 @@ class _Painter:
                 if runs:
                     axes.plot(*clouds[-1].T[[0, other]], **self.styles.point(method), **_POINT)
             points = np.concatenate([cloud for cloud in clouds if cloud.size])
+            drawn[axes] = points[:, [0, other]]
             if len(players) == 2:
                 (best,) = axes.plot(*pareto_frontier(points).T, zorder=1, **_FRONTIER)
             else:  # a projection has no frontier, so the best points are marked one by one
@@ -149,24 +165,29 @@ class _Painter:
             axes.set_ylabel(wrapped(self._heading(keys[other])))
         for which in "xy":
             same_limits(panels, which, self.scale)
+        for axes, points in drawn.items():
+            count_coinciding(axes, points)
         add_legend(figure, [*self.styles.point_legend(self.methods), best], beside=True)
         return figure
 
     def _trade_off(self) -> Figure:
         figure, (axes,) = grid(1, 1, 2.4, 3.6)
-        legend = self.styles.point_legend(self.methods)
+        legend, drawn = self.styles.point_legend(self.methods), []
         for method in self.methods:
             look, path = self.styles.point(method), []
             for part, (_, fill) in PARTS.items():
                 x, y = (mean_of(method, f"{part}/{name}") for name in ("regret", "welfare"))
                 if x and y:
-                    axes.errorbar(x.mean, y.mean, y.ci95, x.ci95, elinewidth=0.5, **look | fill)
+                    axes.errorbar(x.mean, y.mean, y.errors, x.errors, elinewidth=0.5, **look | fill)
                     path.append((x.mean, y.mean))
             axes.plot(*zip(*path, strict=True), color=look["color"], lw=0.6, ls=":", zorder=1)
+            drawn += path
         legend += part_legend(self.metrics)[1:]
         legend += self._welfare_axis([axes])
         self._regret_axis([axes], [f"{part}/regret" for part in PARTS], "x")
-        axes.set(xlabel=self._heading("solution/regret"), ylabel=self._heading("solution/welfare"))
+        axes.set_xlabel(wrapped(axis_label("solution/regret", self.methods), 52))
+        axes.set_ylabel(self._heading("solution/welfare"))
+        count_coinciding(axes, drawn)
         add_legend(figure, legend, beside=True)
         return figure
 
@@ -178,16 +199,17 @@ class _Painter:
         families = self.styles.panels(list(curves))
         single = len(families) == 1
         size = (2.0, 3.6) if single else (1.5, min(WIDTH, 2.4 * len(families)))
-        columns = 5 if max(map(len, families)) < 20 else 3
+        titles = [self.styles.panel_title(members, list(curves)) for members in families.values()]
+        columns = 5 if max(len(line) for each in titles for line in each.split("\n")) <= 20 else 3
         figure, panels = grid(len(families), columns, *size, sharex=True, sharey=True)
-        for axes, (name, members) in zip(panels, families.items(), strict=True):
+        for axes, name, members in zip(panels, titles, families.values(), strict=True):
             for method in members:
-                _, iterations, mean, half = curves[method]
+                _, iterations, mean, half, low = curves[method]
                 # A line through few points would pass for a curve, so those are marked.
                 colour, dot = self.styles.colour(method), "." * (len(iterations) <= 6)
                 axes.plot(iterations, mean, color=colour, ls=self.styles.dashes(method), marker=dot)
-                axes.fill_between(iterations, mean - half, mean + half, fc=colour, alpha=0.15, lw=0)
-            axes.set_title(wrapped(name))
+                axes.fill_between(iterations, low, mean + half, fc=colour, alpha=0.15, lw=0)
+            axes.set_title(name)
         _iteration_axis(panels[0])
         legend = self.styles.line_legend(list(curves))
         if "welfare" in metric:
@@ -197,7 +219,8 @@ class _Painter:
             regret_axis(panels, "y", means, self.scale)
             self._mark_floors(dict.fromkeys(panels, metric), "y")
         (panels[0].set_xlabel if single else figure.supxlabel)("Iteration")
-        (panels[0].set_ylabel if single else figure.supylabel)(self._heading(metric))
+        label = wrapped(axis_label(metric, list(curves)), 31)
+        (panels[0].set_ylabel if single else figure.supylabel)(label)
         add_legend(figure, legend, beside=single)
         return figure
 
@@ -212,19 +235,27 @@ class _Painter:
         shown = [*levels.values(), *lines]
         styles = Styles(shown)
         figure, panels = grid(len(metrics), 2, 1.9, 2.6 * min(len(metrics), 2))
+        drawn: dict[Axes, list[tuple[Value, float]]] = {axes: [] for axes in panels}
         for axes, metric in zip(panels, metrics, strict=True):
             for baseline, level in levels.items():
                 if mean := mean_of(baseline, metric):
-                    axes.axhline(mean.mean, c=styles.colour(level), ls=styles.family_dashes(level))
+                    colour = styles.colour(level)
+                    axes.axhline(mean.mean, c=colour, ls=styles.family_dashes(level))
+                    if mean.n > 1:
+                        axes.axhspan(mean.low, mean.mean + mean.ci95, fc=colour, alpha=0.15, lw=0)
             for line, members in lines.items():
                 means = {m.choices["alpha"]: mean for m in members if (mean := mean_of(m, metric))}
-                _, middle, half = np.array([mean[:3] for mean in means.values()]).reshape(-1, 3).T
+                middle = [mean.mean for mean in means.values()]
+                errors = np.reshape([mean.errors for mean in means.values()], (-1, 2)).T
                 look, dashes = styles.point(line), styles.family_dashes(line)
-                axes.errorbar(list(means), middle, half, elinewidth=0.5, ls=dashes, **look)
-            axes.set(xlabel="Alpha", ylabel=wrapped(self._heading(metric)))
+                axes.errorbar(list(means), middle, errors, elinewidth=0.5, ls=dashes, **look)
+                drawn[axes] += zip(means, middle, strict=True)
+            axes.set(xlabel="Alpha", ylabel=wrapped(axis_label(metric, self.methods), 30))
         legend = styles.point_legend(shown, lines=True)
         legend += self._welfare_axis(_welfare_panels(panels, metrics))
         self._regret_axis(panels, metrics, "y")
+        for axes, points in drawn.items():
+            count_coinciding(axes, points)
         add_legend(figure, legend, beside=True)
         return figure
 
@@ -291,11 +322,11 @@ def _unfinished(section: Section, styles: Styles) -> Figure | None:
             values = {record["iteration"]: record[key] for record in records if key in record}
             last = [-1] if values else None
             axes.plot(list(values), list(values.values()), markevery=last, **styles.point(method))
-        axes.set(xlabel="Iteration", ylabel=f"{name.capitalize()} so far")
+        axes.set(xlabel="Iteration", ylabel=f"{name.capitalize()} of the solution")
         _iteration_axis(axes)
         same_limits([axes], "y", section.scale)
     if any(job.is_floor("solution/regret") for job in section.jobs):
-        panels[1].set_ylabel("Regret so far (at least)")
+        panels[1].set_ylabel("Regret of the solution (at least)")
         name_no_gain(panels[1], "y")
     add_legend(figure, styles.point_legend([method for method, _ in runs]), beside=True)
     return figure

@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 
 from psro_ro.evaluation.criteria import undominated
 from psro_ro.report.canvas import add_legend, grid, same_limits
+from psro_ro.report.counts import count_coinciding
 from psro_ro.report.grouping import Method, Section, proper_name
 from psro_ro.report.jobs import Job
 from psro_ro.report.metrics import metrics_of
@@ -30,10 +31,12 @@ def frontier_figure(
 ) -> tuple[str, Figure]:
     """The caption and the figure, for methods of one solution concept."""
     figure, (axes,) = grid(1, 1, 2.8, 3.4)
+    drawn = []
     for method in methods:
         for part, (_, look) in PARTS.items():
             if len(points := _payoffs(method.finished, part)):
                 axes.plot(*points.T, **POINT | styles.point(method) | look)
+                drawn += points.tolist()
     jobs = [job for method in methods for job in method.finished]
     legend = [*styles.point_legend(methods), *part_legend(metrics_of(methods))]
     caption = "Each run's payoffs. A steered solution is an equilibrium only if it has no regret."
@@ -50,6 +53,7 @@ def frontier_figure(
     for which, player in zip("xy", section.players, strict=True):
         axes.set(**{f"{which}label": wrapped(f"Payoff of {player}{estimate}")})
         same_limits([axes], which, section.scale)
+    count_coinciding(axes, drawn)
     add_legend(figure, legend, beside=True)
     return caption, figure
 

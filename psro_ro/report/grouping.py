@@ -65,6 +65,11 @@ class Method:
         """What its finished runs report: `nash`, `cce`, `ce`, `berge` or a solver's name."""
         return str(self.finished[0].facts["concept"])
 
+    @property
+    def solver(self) -> str:
+        """The name of what gave their solution, which need not be the meta-solver."""
+        return proper_name(self.finished[0].facts["solver"])
+
 
 @dataclass(eq=False)
 class Section:

@@ -9,6 +9,7 @@ from scipy.special import stdtrit
 
 from psro_ro.report.grouping import Method
 from psro_ro.support.arrays import Floats
+from psro_ro.support.precision import GAIN_TOLERANCE
 
 AT_LEAST, NO_GAIN, FLOOR_DIFFERENCE = "at least", "no gain found", "difference of floors"
 AT_MOST = "at most, with 95% confidence"
@@ -22,6 +23,13 @@ class Mean(NamedTuple):
     ci95: float
     qualifier: str = ""
     """The words that must stand beside it, if it is a bound."""
+    low: float = np.nan
+    """Where the figures start the interval: at `mean - ci95`, but for a regret."""
+
+    @property
+    def errors(self) -> list[list[float]]:
+        """The lengths of its error bar below and above, as matplotlib takes them."""
+        return [[max(self.mean - self.low, 0.0)], [self.ci95]]
 
 
 class Curve(NamedTuple):
@@ -31,6 +39,7 @@ class Curve(NamedTuple):
     iterations: list[int]
     mean: Floats
     ci95: Floats
+    low: Floats
 
 
 def metrics_of(methods: Sequence[Method]) -> list[str]:
@@ -41,8 +50,8 @@ def metrics_of(methods: Sequence[Method]) -> list[str]:
 def mean_of(method: Method, metric: str) -> Mean | None:
     if not (values := list(_by_seed(method, metric).values())):
         return None
-    mean, half = map(float, _over_seeds(values))
-    return Mean(len(values), mean, half, qualifier(method, metric, mean))
+    mean, half, low = map(float, _over_seeds(values, "regret" in metric))
+    return Mean(len(values), mean, half, qualifier(method, metric, mean), low)
 
 
 def difference_of(method: Method, metric: str) -> Mean | None:
@@ -51,8 +60,8 @@ def difference_of(method: Method, metric: str) -> Mean | None:
     other = _by_seed(method.baseline, metric) if method.baseline else {}
     if not (values := [own[seed] - other[seed] for seed in own if seed in other]):
         return None
-    mean, half = map(float, _over_seeds(values))
-    return Mean(len(values), mean, half, FLOOR_DIFFERENCE * is_floor(method, metric))
+    mean, half, low = map(float, _over_seeds(values, is_regret=False))
+    return Mean(len(values), mean, half, FLOOR_DIFFERENCE * is_floor(method, metric), low)
 
 
 def curve_of(method: Method, metric: str, length: int) -> Curve | None:
@@ -64,7 +73,8 @@ def curve_of(method: Method, metric: str, length: int) -> Curve | None:
     runs = [values for values in runs if values]
     if not runs or not (shared := sorted(set.intersection(*map(set, runs)))):
         return None
-    return Curve(len(runs), shared, *_over_seeds([[run[k] for k in shared] for run in runs]))
+    samples = [[run[k] for k in shared] for run in runs]
+    return Curve(len(runs), shared, *_over_seeds(samples, "regret" in metric))
 
 
 def kind_of(method: Method, metric: str) -> str:
@@ -93,10 +103,22 @@ def _by_seed(method: Method, metric: str) -> dict[int, float]:
     return {job.settings["seed"]: job.metrics[metric] for job in have}
 
 
-def _over_seeds(samples: ArrayLike) -> tuple[Any, Any]:
-    """The mean along the first axis, and half of its 95% interval by Student's t."""
+def _over_seeds(samples: ArrayLike, is_regret: bool) -> tuple[Any, Any, Any]:
+    """The mean along the first axis, half of its 95% interval by Student's t, and its lower end."""
     values = np.asarray(samples, dtype=float)
     n, mean = len(values), values.mean(axis=0)
     if n < 2:
-        return mean, mean * np.nan
-    return mean, stdtrit(n - 1, 0.975) * values.std(axis=0, ddof=1) / np.sqrt(n)
+        return mean, mean * np.nan, mean * np.nan
+    half = stdtrit(n - 1, 0.975) * values.std(axis=0, ddof=1) / np.sqrt(n)
+    return mean, half, _least_regret(values, mean, half) if is_regret else mean - half
+
+
+def _least_regret(values: Floats, mean: Floats, half: Floats) -> Floats:
+    """The lower end of the t interval of the mean's logarithm, by the delta method.
+
+    Estimates that fall below zero have no logarithm. Their interval is cut off at zero, where no
+    true regret lies, or at their mean if that is lower.
+    """
+    has_logarithm = (mean > 0) & (values.min(axis=0) >= -GAIN_TOLERANCE * mean)
+    shrunk = mean * np.exp(-half / np.where(has_logarithm, mean, np.inf))
+    return np.where(has_logarithm, shrunk, np.maximum(mean - half, np.minimum(mean, 0)))

@@ -89,8 +89,8 @@ class Study:
         rows = []
         for section, method, row in self._measures():
             if curve := curve_of(method, row["metric"], section.longest_run):
-                for iteration, value, half in zip(*curve[1:], strict=True):
-                    mean = Mean(curve.n, value, half, qualifier(method, row["metric"], value))
+                for iteration, value, half, low in zip(*curve[1:], strict=True):
+                    mean = Mean(curve.n, value, half, qualifier(method, row["metric"], value), low)
                     rows.append(row | {"iteration": iteration} | mean._asdict())
         return self._table(rows, [*_MEASURE, "iteration", *Mean._fields])
 

@@ -10,6 +10,7 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 from matplotlib.lines import Line2D
 
+from psro_ro.report.captions import solver_of
 from psro_ro.report.grouping import Choices, Method, Value, proper_name, rank, title
 
 # Okabe and Ito's colours for colour-blind readers, with a wine in place of their pale yellow.
@@ -57,6 +58,19 @@ class Styles:
         if self._key == "algorithm" and rest["mss"] == "nash":  # which many do not use
             del rest["mss"]
         return title(rest)
+
+    def panel_title(self, members: Sequence[Method], everyone: Sequence[Method]) -> str:
+        """A family's name, which says that a solver in it grew the population.
+
+        The solver of the solution is added where `everyone` does not share one.
+        """
+        method = members[-1]
+        name, grower = self.family(method), proper_name(method.choices["mss"])
+        names_grower = self._key != "mss" and name.startswith(grower)
+        lines = [wrapped("Meta-solver: " * names_grower + name, 30)]
+        if not solver_of(everyone) and (solver := solver_of(members)):
+            lines.append(wrapped(f"Solution: {solver}", 30))
+        return "\n".join(filter(None, lines))
 
     def colour(self, method: Method) -> str:
         return self._colour(method.choices.get(self._key))

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from psro_ro.report.captions import floor_note, heading
+from psro_ro.report.digits import scientific, to_interval
 from psro_ro.report.grouping import Method, Section, proper_name, rounding
 from psro_ro.report.jobs import STATUSES
 from psro_ro.report.latex import escaped, tabular, typeset
@@ -17,7 +18,7 @@ from psro_ro.report.metrics import AT_LEAST, NO_GAIN, Mean, difference_of, mean_
 
 _PARTS = {
     "welfare": "Social welfare (SW) in the final empirical game, by solution concept",
-    "solution": "The solution that each run ends with, and its regret in the full game",
+    "solution": "The solution on each run's last population, and its regret in the full game",
     "settled": "The solution after settling with own-payoff responses, beside the steered one",
     "best": (
         "The search for the best equilibrium, beside the steered and settled solutions. Its value "
@@ -41,10 +42,11 @@ class Table:
     headings: list[str]
     rows: list[list[str | int | Mean | None]]
     scale: float = 1.0
-    """The size of the game's payoffs, which sets the number of decimals."""
+    """The size of the game's payoffs, which sets the decimals of a mean with no interval."""
 
     def cells(self) -> list[list[str]]:
-        return [[self._shown(cell) for cell in row] for row in self.rows]
+        are_counts = [name.endswith("iterations") for name in self.headings]
+        return [list(map(self._shown, row, are_counts)) for row in self.rows]
 
     def csv(self) -> bytes:
         """Each mean is followed by half of its interval, and a floor by its words."""
@@ -62,26 +64,32 @@ class Table:
 
     def latex(self) -> bytes:
         rows = [
-            [(typeset if isinstance(cell, Mean) else escaped)(self._shown(cell)) for cell in row]
-            for row in self.rows
+            [
+                (typeset if isinstance(cell, Mean) else escaped)(shown)
+                for cell, shown in zip(*pair, strict=True)
+            ]
+            for pair in zip(self.rows, self.cells(), strict=True)
         ]
         return tabular(self.caption, self.headings, rows).encode()
 
-    def _shown(self, cell: str | int | Mean | None) -> str:
-        """To four digits of the payoffs, and two at least. Only rounding is shown as zero."""
+    def _shown(self, cell: str | int | Mean | None, is_count: bool) -> str:
+        """To the digits that its interval leaves meaningful, if it has one."""
         if not isinstance(cell, Mean):
             return "" if cell is None else str(cell)
         if (words := self._floor_words(cell)) == NO_GAIN:
             return words
-        decimals = max(2 * (abs(cell.mean) < 100), 3 - math.floor(math.log10(self.scale)))
-        is_tiny = self._clean(cell.mean) and not round(cell.mean, decimals)
-        values = [self._clean(value) for value in (cell.mean, cell.ci95) if not math.isnan(value)]
-        return f"{words} ".lstrip() + " ± ".join(
-            f"{value:.0e}".replace("e-0", "e-")
-            if is_tiny and value and not round(value, decimals)
-            else f"{value:z.{decimals}f}"
-            for value in values
-        )
+        mean, half = self._clean(cell.mean), self._clean(cell.ci95)
+        if half > 0:
+            numbers = " ± ".join(to_interval(mean, half))
+        else:
+            numbers = (f"{mean:.0f}" if is_count else self._alone(mean)) + " ± 0" * (half == 0)
+        return f"{words} {numbers}".lstrip()
+
+    def _alone(self, value: float) -> str:
+        """To four digits of the payoffs, and two at least. Only rounding is shown as zero."""
+        decimals = max(2 * (abs(value) < 100), 3 - math.floor(math.log10(self.scale)))
+        is_tiny = value and not round(value, decimals)
+        return scientific(value) if is_tiny else f"{value:z.{decimals}f}"
 
     def _floor_words(self, cell: str | int | Mean | None) -> str:
         if not isinstance(cell, Mean) or cell.qualifier not in (AT_LEAST, NO_GAIN):
@@ -129,6 +137,8 @@ def _means(
     ]
     if part == "best":
         columns.append(("Goal", [method.finished[0].facts["best_goal"] for method in methods]))
+    if part != "welfare":
+        columns.append(("Solution", [method.solver for method in methods]))
     if part != "welfare" and len({method.concept for method in methods}) > 1:
         columns.append(("Concept", [proper_name(method.concept) for method in methods]))
     columns += [

@@ -32,13 +32,12 @@ def main():
         for seeds in SEEDS:
             copy_with_seeds(home / "source", home / str(seeds), seeds)
             reports.append(run_python("-m", "psro_ro.report", home / str(seeds)))
-    targets = "about 10", f"at most {10 * reports[0].seconds:.0f}"
     print_table(
         "The whole report command, on the bargaining study's 15 combinations",
-        ["Runs", "Seconds", "Target", "Peak GB"],
+        ["Runs", "Seconds", "Peak GB"],
         [
-            (each.output.partition(" ")[0], f"{each.seconds:.1f}", target, f"{each.gigabytes:.2f}")
-            for each, target in zip(reports, targets, strict=True)
+            (each.output.partition(" ")[0], f"{each.seconds:.1f}", f"{each.gigabytes:.2f}")
+            for each in reports
         ],
     )
 

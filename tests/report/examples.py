@@ -25,6 +25,7 @@ def write_run(
     reached=None,
     status="budget",
     concept="nash",
+    solver=None,
     regret_kind="exact",
     players=("player 0", "player 1"),
     learned=False,
@@ -71,7 +72,7 @@ def write_run(
     if status is None:
         return folder
 
-    kinds = {"concept": concept, "solver": concept, "regret_kind": regret_kind}
+    kinds = {"concept": concept, "solver": solver or concept, "regret_kind": regret_kind}
     summary = {
         "status": status,
         "error": "the solver gave up" if status == "failed" else None,
@@ -88,6 +89,15 @@ def write_run(
         summary["settled"] = kinds | figures | {"payoffs": payoffs} | ending
     layout.write_document(folder / layout.SUMMARY, summary)
     return folder
+
+
+def edit(folder, part="solution", game_kind=None, **values):
+    summary = json.loads((folder / "summary.json").read_text())
+    summary[part] |= values
+    (folder / "summary.json").write_text(json.dumps(summary))
+    if game_kind:
+        manifest = json.loads((folder / "run.json").read_text())
+        (folder / "run.json").write_text(json.dumps(manifest | {"game_kind": game_kind}))
 
 
 def write_fifteen(sweep, seeds, **options):

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 
 import numpy as np
 import pytest
@@ -12,16 +11,7 @@ from psro_ro.report import load_study, write_report
 from psro_ro.report.canvas import paper_style
 from psro_ro.report.figures import section_figures
 from psro_ro.report.tables import section_tables
-from tests.report.examples import write_run
-
-
-def edit(folder, part="solution", game_kind=None, **values):
-    summary = json.loads((folder / "summary.json").read_text())
-    summary[part] |= values
-    (folder / "summary.json").write_text(json.dumps(summary))
-    if game_kind:
-        manifest = json.loads((folder / "run.json").read_text())
-        (folder / "run.json").write_text(json.dumps(manifest | {"game_kind": game_kind}))
+from tests.report.examples import edit, write_run
 
 
 def tables(folder):
@@ -46,8 +36,8 @@ def learned(tmp_path):
 def test_a_learners_regret_reads_at_least_in_every_table(learned):
     heading, found = "NashConv (estimate, at least)", tables(learned)
     table = found["solution"]
-    assert column(table, heading) == ["at least 0.60 ± 1.27", "no gain found"]
-    assert r"& at least $0.60 \pm 1.27$ \\" in table.latex().decode()
+    assert column(table, heading) == ["at least 0.6 ± 1.3", "no gain found"]
+    assert r"& at least $0.6 \pm 1.3$ \\" in table.latex().decode()
     assert r"& no gain found \\" in table.latex().decode()
     rows = list(csv.DictReader(io.StringIO(table.csv().decode())))
     assert [(row[heading], row[f"{heading} qualifier"]) for row in rows] == [

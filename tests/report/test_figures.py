@@ -11,10 +11,11 @@ from matplotlib.text import Text
 from psro_ro import load_run
 from psro_ro.report import load_study
 from psro_ro.report.canvas import grid, paper_style, regret_axis
+from psro_ro.report.counts import count_coinciding
 from psro_ro.report.figures import section_figures
 from psro_ro.report.styles import PALETTE, Styles
 from psro_ro.report.tables import section_tables
-from tests.report.examples import write_fifteen, write_run
+from tests.report.examples import edit, write_fifteen, write_run
 from tests.runs import jobs
 
 # Machado, Oliveira and Fernandes 2009, at full severity, on linear RGB.
@@ -118,7 +119,7 @@ def test_the_figures_plot_the_tables_numbers(fifteen):
 
     axes = drawn["regret-curves"].axes[1]
     curve = fifteen.mean_curves.query("method == 'RRD-SWRO' and metric == 'solution/regret'")
-    assert axes.get_title() == "RRD" and legend(drawn["regret-curves"])[2] == "SWRO"
+    assert axes.get_title() == "Meta-solver: RRD" and legend(drawn["regret-curves"])[2] == "SWRO"
     assert axes.lines[2].get_xydata() == pytest.approx(curve[["iteration", "mean"]].to_numpy())
 
     points = np.concatenate([line.get_xydata() for line in drawn["payoffs"].axes[0].lines[:-1]])
@@ -133,7 +134,7 @@ def test_alpha_curves_have_a_line_for_each_schedule_and_a_level_for_the_original
     study = load_study(tmp_path)
     drawn = figures(study)
     panels = {axes.get_ylabel(): axes for axes in drawn["alpha"].axes}
-    assert {"Settled welfare", "Learned regret (at least)"} < set(panels)
+    assert {"Settled welfare", "Learned regret of the Nash\nsolution (at least)"} < set(panels)
     level, _, annealed, _ = panels["Settled welfare"].lines
     means = study.means.query("metric == 'settled/welfare'")
     expected = means.query("anneal == 'linear'")[["alpha", "mean"]].to_numpy()
@@ -148,12 +149,67 @@ def test_alpha_curves_have_a_line_for_each_schedule_and_a_level_for_the_original
         assert_readable(drawn[name])
 
 
+def test_the_alpha_figure_shows_the_interval_of_the_original_objective(tmp_path):
+    for seed in range(3):
+        for ro, alpha in ("original", 0.8), ("npro", 0.2), ("npro", 0.8):
+            write_run(tmp_path, ro=ro, alpha=alpha, seed=seed, iterations=0)
+    study = load_study(tmp_path)
+    means = study.means.query("method == 'Nash'").set_index("metric")
+    for axes, name in zip(figures(study)["alpha"].axes, ("welfare", "regret"), strict=True):
+        (band,), row = axes.patches, means.loc[f"solution/{name}"]
+        ends = row["low"], row["mean"] + row["ci95"]
+        assert band.get_bbox().intervaly == pytest.approx(ends)
+        assert axes.get_ylim()[0] < ends[0] < ends[1] < axes.get_ylim()[1]
+
+
+def test_a_regret_curve_says_whose_regret_it_is_and_its_band_stays_above_zero(fifteen):
+    drawn = {name: rest for name, *rest in section_figures(fifteen.sections[0])}
+    caption, figure = drawn["regret-curves"]
+    assert figure.get_supylabel() == "NashConv of the Nash solution" and "(Nash)" in caption
+    assert "Meta-solver: Uniform" in [axes.get_title() for axes in figure.axes]
+    bands = [band.get_paths()[0].vertices for axes in figure.axes for band in axes.collections]
+    curves = fifteen.mean_curves.query("metric == 'solution/regret'")
+    assert np.concatenate(bands)[:, 1].min() > 0 > (curves["mean"] - curves["ci95"]).min()
+    (table,) = (each for each in section_tables(fifteen.sections[0]) if each.name == "solution")
+    assert {row[table.headings.index("Solution")] for row in table.rows} == {"Nash"}
+
+
+def test_panels_name_their_solution_where_it_differs(tmp_path):
+    for mss in "uniform", "mgcce":
+        for ro in "original", "npro":
+            solver = mss.replace("uniform", "mwcce")
+            write_run(tmp_path, mss=mss, ro=ro, concept="cce", solver=solver)
+    figure = figures(load_study(tmp_path))["regret-curves"]
+    assert figure.get_supylabel() == "CCE gap of the solution"
+    assert figure.axes[0].get_title() == "Meta-solver: Uniform\nSolution: MWCCE"
+
+
+def test_points_that_coincide_show_their_count():
+    figure, (axes,) = grid(1, 1, 2, 3)
+    points = [[0, 0]] * 12 + [[5, 5], [5, 5 + 1e-12], [5.1, 5.1], [5.1, 5.1], [9, 9], [9.2, 9]]
+    axes.plot(*np.transpose(points), "o")
+    axes.set(xlim=(-1, 10), ylim=(-1, 10))
+    count_coinciding(axes, points)
+    counts = {text.xy: int(text.get_text()[1:]) for text in axes.texts}
+    assert counts == {(0, 0): 12, (5, 5): 2, (5.1, 5.1): 2}
+    assert_readable(figure)
+
+
+def test_the_payoffs_figure_counts_runs_that_end_alike(tmp_path):
+    for seed in range(3):
+        edit(write_run(tmp_path, seed=seed, iterations=0), payoffs=[2, 2 + (seed == 0)])
+    drawn = {name: rest for name, *rest in section_figures(load_study(tmp_path).sections[0])}
+    caption, figure = drawn["payoffs"]
+    assert [(text.xy, text.get_text()[1:]) for text in figure.axes[0].texts] == [((2, 2), "2")]
+    assert "coincide" in caption and "coincide" not in drawn["welfare-against-regret"][0]
+
+
 def test_each_solution_concept_has_figures_of_its_own(tmp_path):
     write_run(tmp_path, players="abc")
     write_run(tmp_path, players="abc", mss="mgcce", concept="cce")
     drawn = figures(load_study(tmp_path))
     for concept, label, solver in ("nash", "NashConv", "Nash"), ("cce", "CCE gap", "MGCCE"):
-        assert drawn[f"regret-curves-{concept}"].axes[0].get_ylabel() == label
+        assert drawn[f"regret-curves-{concept}"].axes[0].get_ylabel().startswith(f"{label} of")
         assert legend(drawn[f"payoffs-{concept}"]) == [solver, "Undominated"]
         assert len(drawn[f"payoffs-{concept}"].axes) == 2
 

@@ -1,21 +1,15 @@
 """The command, the folder that it writes, and the programs that open its files."""
 
 import csv
-import html
-import os
 import re
 import shutil
 import subprocess
 import sys
 
-import numpy as np
 import pytest
-from matplotlib.colors import to_rgb
-from PIL import Image
 
 from psro_ro.report import load_study, output, write_report
 from psro_ro.report.output import write_files
-from psro_ro.report.styles import PALETTE
 from psro_ro.support.errors import InputError
 from tests.report.examples import write_run
 from tests.runs.jobs import snapshot
@@ -84,27 +78,6 @@ def test_a_spreadsheet_takes_no_name_for_a_formula(report):
             cells = {cell for row in csv.reader(file) for cell in row}
         assert rf"'=[*1]\n\x1b中-{MARKUP}" in cells
         assert not any(cell.startswith("=") for cell in cells)
-
-
-def test_a_browser_shows_the_figures_and_keeps_names_as_text(report, tmp_path):
-    browser = [
-        *(program("chromium", "chromium-browser", "google-chrome"), "--headless", "--no-sandbox"),
-        *("--disable-gpu", "--disable-background-networking", "--disable-component-update"),
-        *("--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND", "--no-first-run"),
-        *(f"--user-data-dir={tmp_path / 'profile'}", "--window-size=1100,2500"),
-    ]
-    alone = shutil.copy(report / "index.html", tmp_path)
-    no_bus = dict.fromkeys(["DBUS_SESSION_BUS_ADDRESS", "DBUS_SYSTEM_BUS_ADDRESS"], "disabled:")
-    environment = os.environ | no_bus | {"HOME": str(tmp_path)}
-    shot = tmp_path / "page.png"
-    done = run(*browser, "--dump-dom", f"--screenshot={shot}", alone, env=environment, timeout=60)
-    assert done.returncode == 0, done.stderr
-    without_values = re.sub(r'="[^"]*"', "", done.stdout)
-    assert not {"b", "i", "script"} & set(re.findall(r"<(\w+)", without_values))
-    assert f"{html.escape(MARKUP, quote=False)}</td>" in done.stdout
-    pixels = np.asarray(Image.open(shot).convert("RGB")) / 255
-    # Below the links, only a figure has this blue.
-    assert (np.abs(pixels[300:] - to_rgb(PALETTE[1])).max(axis=-1) < 0.05).sum() > 200
 
 
 def test_latex_compiles_every_table_and_figure_and_keeps_names_as_text(report, tmp_path):

@@ -121,7 +121,7 @@ def test_settled_results_stand_beside_the_steered_ones(tmp_path):
     for seed in range(3):
         write_run(tmp_path, settle=5, seed=seed)
     settled = tables(tmp_path)["settled"]
-    assert settled.headings[2:6] == ["Welfare", "Settled welfare", "NashConv", "Settled NashConv"]
+    assert settled.headings[3:7] == ["Welfare", "Settled welfare", "NashConv", "Settled NashConv"]
     assert (settled.headings[-1], settled.rows[0][-1]) == ("Proved equilibria", 1)
 
 
@@ -184,7 +184,7 @@ def test_players_with_one_name_or_none_keep_their_own_columns(tmp_path):
     names = [
         heading.removeprefix("Payoff of ") for heading in tables(tmp_path)["solution"].headings
     ]
-    assert names[2:5] == ["firm", "firm (2)", "player 2"]
+    assert names[3:6] == ["firm", "firm (2)", "player 2"]
 
 
 def test_bero_is_one_method_whatever_its_alpha(tmp_path):

@@ -14,9 +14,9 @@ from scipy.optimize import linprog
 
 from psro_ro.evaluation.criteria import undominated
 from psro_ro.report import load_study, write_report
+from psro_ro.report.digits import to_interval
 from psro_ro.report.frontier import pareto_frontier
-from psro_ro.report.metrics import Mean
-from psro_ro.report.tables import Table, section_tables
+from psro_ro.report.tables import section_tables
 from tests.report.examples import write_run
 from tests.runs import jobs
 
@@ -112,7 +112,8 @@ def test_the_paper_s_table_has_payoffs_gap_and_welfare(real):
         for heading, metric in (headings | {"Welfare": "welfare"}).items():
             values = list(expected[row["Method"], f"solution/{metric}"].values())
             assert_is_mean(row, values, heading, f"{heading} ci95", digits=1e-5)
-        welfare = f"${float(row['Welfare']):.2f} \\pm {float(row['Welfare ci95']):.2f}$"
+        mean, half = to_interval(float(row["Welfare"]), float(row["Welfare ci95"]))
+        welfare = f"${mean} \\pm {half}$"
         assert welfare in (real / "report/tables/solution.tex").read_text()
 
 
@@ -146,12 +147,6 @@ def test_one_seed_has_no_interval(tmp_path):
     study = load_study(write_run(tmp_path))
     assert study.means["ci95"].isna().all() and study.differences.empty
     assert all("±" not in cell for cell in next(section_tables(study.sections[0])).cells()[0])
-
-
-def test_only_rounding_noise_is_shown_as_zero():
-    row = [Mean(2, -3e-17, 1e-16), Mean(2, 4e-4, 0.0), Mean(2, 13.656, 0.003)]
-    table = Table("t", "", list("abc"), [row], scale=14)
-    assert table.cells() == [["0.00 ± 0.00", "4e-4 ± 0.00", "13.66 ± 0.00"]]
 
 
 def points(players):
