@@ -18,9 +18,9 @@ alpha: 0.8 # the weight of own payoff in the objective, or a list with one for e
 iterations: 20 # 0 only solves and evaluates the first population
 until_regret: null # end once exact regret, or else its upper confidence bound, is under this
 settle: 0 # up to this many further own-payoff iterations, to reach a true equilibrium
-seed: 0
+seed: 0 # the same settings and seed give the same results
 init: default # or random; in tables also all, or indices or names as [4,4]; in bargaining menus
-responses: auto # cce, ce or ce_all; auto is ce for CE meta-solvers, else cce
+responses: auto # cce, or for each recommendation ce (the best joins) or ce_all; auto follows mss
 threads: auto # auto shares out the cores; the number never changes a result
 cluster: null # the address of a Dask scheduler to simulate and train on, as tcp://HOST:PORT
 ro:

@@ -1,42 +1,37 @@
-"""The manual's examples run, in order, in an empty folder.
+"""The manual's examples run, and what its pages name exists."""
 
-A block with a title is written to that file, `sh` and `python` blocks are run, and `text` is not.
-"""
-
-import os
+import multiprocessing
 import re
-import subprocess
-import sys
+import runpy
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import pytest
+import yaml
+
+from tests.manual import BLOCK, run_page
 
 ROOT = Path(__file__).parents[1]
+CONF = ROOT / "conf"
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r'^```(\w*)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
+TEXTS = {page: page.read_text("utf-8") for page in PAGES}
 WITH_EXAMPLES = [
     page
-    for page in PAGES
-    if {"sh", "python"} & {b[0] for b in BLOCK.findall(page.read_text("utf-8"))}
+    for page, text in TEXTS.items()
+    if {"sh", "shell", "python"} & {block[0] for block in BLOCK.findall(text)}
 ]
 
 
+@pytest.fixture(scope="module")
+def reader():
+    """One process for all pages. Commands change its logging, signals and Hydra."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        yield process
+
+
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
-def test_examples_run(page, tmp_path):
-    script = ["import pathlib, subprocess"]
-    for language, title, text in BLOCK.findall(page.read_text("utf-8")):
-        if title:
-            script.append(f"pathlib.Path({title!r}).parent.mkdir(parents=True, exist_ok=True)")
-            script.append(f"pathlib.Path({title!r}).write_text({text!r}, 'utf-8')")
-        elif language == "sh":
-            script.append(f"subprocess.run(['bash', '-e', '-c', {text!r}], check=True)")
-        elif language == "python":
-            script.append(text)
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = os.environ | {"PATH": path, "WANDB_MODE": "disabled"}
-    command = [sys.executable, "-c", "\n".join(script)]
-    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout[-2000:] + done.stderr
+def test_examples_run(page, reader, tmp_path):
+    reader.submit(run_page, page, tmp_path).result()
 
 
 def anchors(page):
@@ -44,11 +39,11 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-def test_links_lead_somewhere():
+def test_links_lead_somewhere_on_a_git_host():
+    """`mkdocs build --strict` checks them on the site."""
     broken = []
-    for page in PAGES:
-        text = BLOCK.sub("", page.read_text("utf-8"))
-        for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+    for page, text in TEXTS.items():
+        for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", BLOCK.sub("", text)):
             target = page.parent / name if name else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {name}#{anchor}")
@@ -56,5 +51,40 @@ def test_links_lead_somewhere():
 
 
 def test_the_readme_lists_every_page():
-    readme = (ROOT / "README.md").read_text("utf-8")
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in TEXTS[PAGES[0]]] == []
+
+
+def test_every_figure_is_shown():
+    shown = set(re.findall(r"figures/([\w.-]+)\)", "".join(TEXTS.values())))
+    assert shown == {path.name for path in ROOT.glob("docs/figures/*")}
+
+
+def keys(tree, prefix):
+    for key, value in tree.items():
+        if key not in ("defaults", "_target_", "hydra"):
+            is_section = isinstance(value, dict) and value
+            yield from keys(value, f"{prefix}{key}.") if is_section else [f"{prefix}{key}"]
+
+
+def test_the_site_lists_every_choice_and_setting():
+    pytest.importorskip("mkdocs")
+    page = runpy.run_path(str(ROOT / "scripts/manual_hooks.py"))["settings_page"]()
+    names = list(keys(yaml.safe_load((CONF / "config.yaml").read_text("utf-8")), ""))
+    for path in CONF.glob("*/*.yaml"):
+        group = path.parent.name
+        if group != "solution":
+            names.append(f"{group}={path.stem}")
+        if group != "experiment":
+            names += keys(yaml.safe_load(path.read_text("utf-8")), f"{group}.")
+    assert len(names) > 200 and [name for name in names if f"`{name}`" not in page] == []
+
+
+def test_the_choices_and_benchmarks_that_pages_name_exist():
+    prose = BLOCK.sub("", "".join(TEXTS.values()))
+    choices = re.findall(r"\b(game|mss|ro|oracle|algorithm|best|experiment)=(\w+)[` ]", prose)
+    assert choices and [c for c in choices if not (CONF / c[0] / f"{c[1]}.yaml").exists()] == []
+    benchmarks = re.findall(r"scripts\.benchmarks\.(\w+)([\w ]*)`", prose)
+    assert benchmarks
+    for topic, sections in benchmarks:
+        source = (ROOT / f"scripts/benchmarks/{topic}.py").read_text("utf-8")
+        assert set(sections.split()) <= set(re.findall(r"^def (\w+)", source, re.MULTILINE)), topic

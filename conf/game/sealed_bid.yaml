@@ -3,7 +3,7 @@ defaults:
   - override /oracle@_global_.oracle: search # the shares are a continuum
 
 _target_: psro_ro.games.sealed_bid_game
-players: 3
+players: 3 # bidders
 shares: null # a list of the shares that may be bid, for oracle=exact; null is any from 0 to 1
 values: null # of each bidder, averaged in one episode; null is ten for each player
 episodes: 20 # simulated for each profile

@@ -1,4 +1,9 @@
-"""What makes a pool diverse: each strategy has its own objective, opponent and training length."""
+"""What makes a pool diverse: each strategy has its own objective, opponent and training length.
+
+The objective is the original 40% of the time, and else SWRO, MORO, SERO or NPRO with alpha from 0.5
+to 1. The opponent mixes up to three heuristics or earlier members, or is the pool's Nash
+equilibrium so far. The length is log-uniform, from 1/30 of the steps to all of them.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple

@@ -89,9 +89,3 @@ def test_every_preset_passes_the_checks_of_a_sweep(path, tmp_path):
     assert len({job.folder for job in plan(master, expanded, tmp_path / "study")}) == len(expanded)
     if stated := re.search(r"(\d+) runs", path.read_text()):
         assert len(expanded) == int(stated[1])
-
-
-def test_the_page_of_settings_has_every_root_setting():
-    page = (CONF.parent / "docs/settings.md").read_text()
-    nested = [f"{key}.{name}" for key in ("ro", "evaluate", "wandb") for name in ROOT[key]]
-    assert [key for key in (*KEYS, *nested) if f"`{key}" not in page] == []

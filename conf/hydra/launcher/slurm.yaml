@@ -6,7 +6,7 @@ partition: null # null is the cluster's default, here and below
 account: null
 qos: null
 cpus_per_task: 2 # also the job's number of threads
-mem_gb: 4
+mem_gb: 4 # of each job
 timeout_min: 60 # of one attempt; it must hold at least one iteration
 max_num_timeout: 20 # how often a job that ran out of time is requeued
 signal_delay_s: 60 # how long before the limit a job is asked to stop

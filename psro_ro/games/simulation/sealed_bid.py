@@ -1,4 +1,8 @@
-"""A first-price auction, whose symmetric equilibrium is to bid (n - 1) / n of one's value."""
+"""A first-price auction, whose symmetric equilibrium is to bid (n - 1) / n of one's value.
+
+An episode draws a bidder's values from equal intervals and computes the chance of winning, so it
+is unbiased and far less noisy than one played auction.
+"""
 
 from functools import partial
 from typing import Annotated

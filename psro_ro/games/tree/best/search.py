@@ -1,4 +1,13 @@
-"""Which methods a tree gets, by its size, its players and whether it has chance."""
+"""Which methods a tree gets, by its size, its players and whether it has chance.
+
+Two players without chance, or with a constant sum, need one linear program. A small tree's Nash
+equilibria get a mixed-integer program, and its (C)CEs the whole normal form. Other trees of
+moderate size get a program whose profiles are added by annealing at its prices, and a bound by
+branch and bound at those prices. That bound is not trusted where a player's payoffs range over
+3,000 times their usual size. At any size the goal itself is annealed, under the planner's bound.
+Nash equilibria and CEs are also sought by best-response dynamics and, with two players, among
+paths of play that punishments uphold.
+"""
 
 from dataclasses import replace
 from functools import cached_property
