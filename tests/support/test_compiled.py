@@ -4,6 +4,7 @@ These also hold numba to the private parts that the cache uses.
 """
 
 import errno
+import gc
 import importlib
 import logging
 import pkgutil
@@ -18,7 +19,7 @@ from numba.extending import is_jitted
 
 import psro_ro
 from psro_ro.support import cache, kernel_cache
-from psro_ro.support.compiled import borrowing_kernel
+from psro_ro.support.compiled import borrowing_kernel, inlined, kernel
 
 FILES = {
     "__init__": "",
@@ -205,6 +206,37 @@ def test_a_borrowing_kernel_is_compiled_without_reference_counts():
         borrowing_kernel(lambda: np.zeros(3))()
 
 
+@borrowing_kernel
+def halvings(x, least) -> float:
+    return 0 if x < least else 1 + halvings(x / 2, 1)
+
+
+@kernel
+def with_constants(x):
+    return halvings(x, 1) + halvings(x, 4)
+
+
+def test_a_recursive_kernel_serves_python_and_kernels_with_one_version_for_all_constants():
+    assert halvings(40.0, 1) == 6 and with_constants(2.0) == 2
+    assert len(halvings._part.signatures) == 1
+
+
+def test_a_helper_that_counts_no_references_may_not_return_an_array():
+    """Its caller would free the array once too often."""
+    same = inlined(lambda values: values)
+    with pytest.raises(Exception, match="cannot return an array"):
+        kernel(lambda values: same(values)[0])(np.zeros(3))
+
+
+@pytest.mark.parametrize("collects", [True, False])
+def test_compiling_leaves_the_garbage_collector_as_it_was(collects):
+    (gc.enable if collects else gc.disable)()
+    try:
+        assert kernel(lambda x: x + 1)(1) == 2 and gc.isenabled() == collects
+    finally:
+        gc.enable()
+
+
 def test_no_stamp_of_the_package_holds_an_address():
     """That kernel would be compiled again by every process."""
     names = [module.name for module in pkgutil.walk_packages(psro_ro.__path__, "psro_ro.")]
@@ -215,5 +247,5 @@ def test_no_stamp_of_the_package_holds_an_address():
     ]
     kernels = {value for module in compiled for value in vars(module).values() if is_jitted(value)}
     assert len(kernels) > 50
-    for kernel in kernels:
-        assert " at 0x" not in repr(list(kernel_cache._described(kernel, set()))), kernel
+    for each in kernels:
+        assert " at 0x" not in repr(list(kernel_cache._described(each, set()))), each

@@ -111,7 +111,7 @@ def _least_loss(
         tied = np.inf
         for move in range(moves if tier == 1 and branch.weights[0] > 0 and moves > 1 else 0):
             found = _least_loss(
-                known, paths, search, branch.head, move, int64(0), tied, np.inf, depth + 1,
+                known, paths, search, branch.head, move, 0, tied, np.inf, depth + 1,
                 used + moves,
             )  # fmt: skip
             search.losses[used + move], tally.plan = found, first_entry

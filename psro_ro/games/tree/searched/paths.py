@@ -87,7 +87,7 @@ def add_cells(known: Known, paths: Paths, cells: Floats) -> None:
     while tally.pending and tally.status == RUNNING:
         node, group, chance = pop(paths)
         if node > 0:
-            move_on(known, paths, node, group, chance, int64(0))
+            move_on(known, paths, node, group, chance, 0)
             continue
         outcome, own = measured(known, paths, node), paths.groups[group]
         for member in range(own.first, own.first + own.count):
