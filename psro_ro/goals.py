@@ -7,6 +7,7 @@ from typing import Generic, Literal, NamedTuple, Self, TypeAlias, TypeVar
 import numpy as np
 
 from psro_ro.support.arrays import Floats, Ints, Payoffs, Reward, Values, cells_at, marginal
+from psro_ro.support.display import counted, described
 
 S = TypeVar("S")
 """The type of a game's strategies."""
@@ -27,6 +28,13 @@ class Others(Generic[S]):
     """For each player; the entry of `player` is empty."""
     weights: Floats
     """`[s1, ..., sn]`, summing to 1. The axis of `player` has length 1."""
+
+    def __repr__(self) -> str:
+        return described(
+            self,
+            f"faced by player {self.player}",
+            f"{counted(int(np.count_nonzero(self.weights)), 'profile')} in use",
+        )
 
     @classmethod
     def of(cls, player: int, strategies: Block[S], weights: Floats) -> Self:
@@ -82,6 +90,13 @@ class Goal(Generic[S]):
     """Whether rewards apply to expected payoffs, or to each episode's and are then averaged."""
     linear: bool = False
     """Whether the rewards are affine in the payoffs, which makes `over` immaterial."""
+
+    def __repr__(self) -> str:
+        over = "each episode" if self.over == "episode" else "expected payoffs"
+        terms = counted(len(self.terms), "term")
+        return described(
+            self, f"player {self.player}", terms, f"over {over}", "linear" * self.linear
+        )
 
     @classmethod
     def weighted(cls, others: Others[S], weights: Floats) -> Self:

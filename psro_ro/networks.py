@@ -8,6 +8,7 @@ import numpy as np
 
 from psro_ro.support.arrays import Arrays, Bools, Float32s, Ints
 from psro_ro.support.compiled import inlined, kernel
+from psro_ro.support.display import counted, described, listed
 from psro_ro.support.errors import InputError
 
 
@@ -49,6 +50,10 @@ class Network(NamedTuple):
     """The features, the width of each hidden layer, and the outputs."""
     parameters: Float32s
     """Layer by layer: the weights `[inputs, outputs]`, then the biases."""
+
+    def __repr__(self) -> str:
+        layers = listed(self.sizes.tolist(), " x ")
+        return described(self, f"layers {layers}", counted(len(self.parameters), "parameter"))
 
     @classmethod
     def random(cls, spaces: Spaces, hidden: Sequence[int], rng: np.random.Generator) -> Self:

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from dataclasses import fields
 from functools import cached_property, partial
 from typing import Any, Literal
 
@@ -67,6 +68,12 @@ class Objective:
     """For a function with a `baseline` parameter. `auto` is each player's lowest payoff, or 0."""
     linear: Literal["auto"] | StrictBool = "auto"
     """Whether `function` is affine in the payoffs. `auto` is false for a function of your own."""
+
+    def __repr__(self) -> str:
+        name = getattr(self.function, "__name__", type(self.function).__name__)
+        values = ((each, getattr(self, each.name)) for each in fields(self)[1:])
+        given = [f"{each.name}={value!r}" for each, value in values if value != each.default]
+        return f"Objective({', '.join([name, *given])})"
 
     def goal(
         self, player: int, alpha: float, lowest_payoffs: Floats, sequential: bool

@@ -14,6 +14,7 @@ from psro_ro.goals import Block, Goal, Others, S
 from psro_ro.oracles.base import Oracle
 from psro_ro.solvers.base import Solver
 from psro_ro.support.arrays import Arrays, Floats
+from psro_ro.support.display import described, with_arguments
 from psro_ro.support.settings import settings
 
 
@@ -42,6 +43,9 @@ class Stage(Generic[S]):
     """From a goal and a number of rounds to a response in the making, as in `Oracle.practice`."""
     solving: Callable[[], AbstractContextManager[None]]
     """Work inside it is timed as the solver's."""
+
+    def __repr__(self) -> str:
+        return described(self, f"iteration {self.iteration}", self.empirical)
 
     @property
     def game(self) -> Game[S]:
@@ -73,6 +77,9 @@ class Algorithm:
 
     deterministic: ClassVar[bool] = False
     """Whether the same empirical game and target always get the same goals and admissions."""
+
+    def __repr__(self) -> str:
+        return with_arguments(self)
 
     def check(self, game: Game[Any], objectives: Sequence[Goal[Any]]) -> None:
         """Raise a `PsroError`, before any work is done, if it cannot serve these."""

@@ -13,6 +13,7 @@ from psro_ro.games.mixture import listed_indices
 from psro_ro.goals import Block, S
 from psro_ro.solvers.base import Context, Solver
 from psro_ro.support.arrays import Arrays, Floats, Ints
+from psro_ro.support.display import by_sizes, described
 
 
 class Growth(NamedTuple, Generic[S]):
@@ -39,6 +40,9 @@ class EmpiricalGame(ABC, Generic[S]):
     """For each population, where the strategy that answered last stands, be it new or a repeat."""
     payoffs: Floats
     """The cells, laid out as each kind of empirical game says."""
+
+    def __repr__(self) -> str:
+        return described(self, by_sizes(self.sizes), f"of {self.game!r}")
 
     @staticmethod
     def no_populations(count: int) -> tuple[list[list[Any]], list[Ints], list[Any], tuple[()]]:

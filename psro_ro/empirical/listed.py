@@ -23,7 +23,7 @@ Profile = tuple[int, ...]
 """An index into each population."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class ListedSolution(Solution[S]):
     """`cells` is `[player, k]`, and `weights` is `[k]`."""
 
@@ -145,7 +145,7 @@ class Listing(list[list[S]]):
         return index
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class ListedGame(EmpiricalGame[S]):
     """`payoffs` is `[player, k]`, for the listed profiles.
 

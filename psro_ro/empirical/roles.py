@@ -22,7 +22,7 @@ from psro_ro.support.errors import InputError
 from psro_ro.support.precision import expected_welfare
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class MixtureSolution(Solution[Any]):
     """`weights` has the roles' mixtures end to end. `cells` is `[player]`: expected payoffs."""
 
@@ -102,7 +102,7 @@ class MixtureSolution(Solution[Any]):
         return {"mixtures": mixtures, "approximation": self.approximation}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class CountsGame(EmpiricalGame[Any]):
     """Only the cells that solvers have asked for. `payoffs` is `[profile, player]`.
 

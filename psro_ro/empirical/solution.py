@@ -10,6 +10,7 @@ import numpy as np
 from psro_ro.games.base import Game, Measure
 from psro_ro.goals import Block, Others, S
 from psro_ro.support.arrays import Arrays, Floats, Joint, PayoffTensor, expected_payoffs, marginal
+from psro_ro.support.display import by_sizes, described
 from psro_ro.support.precision import expected_welfare
 
 
@@ -33,6 +34,10 @@ class Solution(ABC, Generic[S]):
     """`[player, ...]`: the payoffs of each profile."""
     weights: Floats
     """`[...]`."""
+
+    def __repr__(self) -> str:
+        sizes = by_sizes([len(own) for own in self.strategies])
+        return described(self, f"a support of {np.count_nonzero(self.weights):,}", f"among {sizes}")
 
     @abstractmethod
     def recommendations(self, player: int, separately: bool) -> list[Recommendation[S]]:

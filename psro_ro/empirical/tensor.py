@@ -21,7 +21,7 @@ MAX_PAYOFFS = 60_000_000
 """Entries of the tensor: 480 MB, of which a solver may need a few copies."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class TensorGame(EmpiricalGame[S]):
     """`payoffs` is `[player, s1, ..., sn]`."""
 

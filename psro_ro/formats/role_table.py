@@ -9,6 +9,7 @@ import numpy as np
 
 from psro_ro.formats.table import Table, shown_profile
 from psro_ro.support.arrays import Arrays, Bools, Floats, Ints
+from psro_ro.support.display import by_sizes, counted, described, listed
 from psro_ro.support.errors import InputError
 
 MAX_ROLE_PLAYERS = 10_000
@@ -33,6 +34,13 @@ class RoleTable(NamedTuple):
     """`[group]`: how many samples its profile has."""
     samples: Floats | None = None
     """The mean payoff of a group in each observation, group after group."""
+
+    def __repr__(self) -> str:
+        roles = [
+            f"{count} {name}" for count, name in zip(self.players, self.role_names, strict=True)
+        ]
+        sizes = by_sizes([len(own) for own in self.strategy_names])
+        return described(self, listed(roles), sizes, counted(len(self.firsts), "profile"))
 
     @property
     def owners(self) -> Ints:

@@ -9,6 +9,7 @@ import numpy as np
 from psro_ro.formats.npz import MAX_ENTRIES
 from psro_ro.formats.source import shown
 from psro_ro.support.arrays import Floats, Ints, PayoffTensor
+from psro_ro.support.display import by_sizes, described, listed
 from psro_ro.support.errors import InputError, LimitError
 
 MAX_PLAYERS = 30
@@ -44,6 +45,15 @@ class Table(NamedTuple):
     samples: Samples | None = None
     stderr: PayoffTensor | None = None
     """Each payoff's standard error, where a file gives that in place of the samples."""
+
+    def __repr__(self) -> str:
+        is_sampled = self.samples is not None or self.stderr is not None
+        return described(
+            self,
+            listed(self.player_names),
+            by_sizes(self.payoffs.shape[1:]),
+            "sampled" * is_sampled,
+        )
 
 
 class Content(NamedTuple):

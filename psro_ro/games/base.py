@@ -11,6 +11,7 @@ import numpy as np
 from psro_ro.games.search import Findings, Question
 from psro_ro.goals import Block, Goal, Others, S
 from psro_ro.support.arrays import Arrays, Floats, Ints, Payoffs, Reward, digest
+from psro_ro.support.display import counted, described
 from psro_ro.support.errors import InputError, LimitError
 
 if TYPE_CHECKING:
@@ -121,6 +122,16 @@ class Game(ABC, Generic[S]):
     """Of a sampled game: a form of it that is exact for some strategies, or raises `NotExact`."""
     roles: Sequence[Any] = ()
     """In a role-symmetric game, the groups of players who share a population."""
+    _has_payoffs: ClassVar[bool] = True
+    """False where a run folder holds only the game's names."""
+
+    def __repr__(self) -> str:
+        kind = "no" if not self._has_payoffs else "sampled" if self.sampled else "exact"
+        return described(self, counted(self.players, "player"), *self._facts(), f"{kind} payoffs")
+
+    def _facts(self) -> list[str]:
+        """What else its `repr` says. None of it may take work."""
+        return []
 
     @property
     def seats(self) -> Sequence[int]:

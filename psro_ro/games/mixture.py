@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from psro_ro.support.arrays import Floats, Ints, PayoffTensor
+from psro_ro.support.display import described
 
 MAX_NAMED_PARTS = 4
 
@@ -17,6 +18,9 @@ class Mixture:
 
     weights: Floats
     """`[strategy]`, summing to 1."""
+
+    def __repr__(self) -> str:
+        return described(self, self.label([f"#{k}" for k in range(len(self.weights))]))
 
     def label(self, names: Sequence[str]) -> str:
         used = np.argsort(-self.weights, kind="stable")[: np.count_nonzero(self.weights)]

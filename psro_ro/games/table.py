@@ -22,6 +22,7 @@ from psro_ro.support.arrays import (
     cells_at,
     digest,
 )
+from psro_ro.support.display import by_sizes
 from psro_ro.support.errors import InputError
 from psro_ro.support.precision import PAYOFF_ROUNDING, greatest_welfare, is_constant_sum
 from psro_ro.support.settings import checked
@@ -54,6 +55,9 @@ class FiniteGame(Game[int]):
         self.strategy_names = [list(names) for names in strategy_names]
         self.players = len(strategy_names)
         self._player_names = None if player_names is None else list(player_names)
+
+    def _facts(self) -> list[str]:
+        return [by_sizes([len(names) for names in self.strategy_names])]
 
     @property
     def player_names(self) -> list[str]:
@@ -124,6 +128,8 @@ class FiniteGame(Game[int]):
 
 
 class _NamesOnly(FiniteGame):
+    _has_payoffs = False
+
     def payoffs(self, block: Block[int], seed: int = 0, measure: Measure | None = None) -> Cells:
         raise InputError(
             "a run folder does not hold the full table: use load_run(folder, game=game)"

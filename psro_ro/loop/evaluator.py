@@ -14,10 +14,12 @@ from psro_ro.evaluation.welfare import WELFARE_CONCEPTS, WelfareConcept, welfare
 from psro_ro.games.base import Game, NotExact
 from psro_ro.goals import S
 from psro_ro.loop.iteration import Iteration
+from psro_ro.loop.shown import facts_of, phases_table
 from psro_ro.oracles.base import Oracle
 from psro_ro.solvers.base import Solver
 from psro_ro.solvers.concepts import Concept, concept_named
 from psro_ro.support.arrays import Joint
+from psro_ro.support.display import by_sizes, described
 from psro_ro.support.plugins import blame
 from psro_ro.support.settings import PositiveCount, settings
 
@@ -64,6 +66,9 @@ class Figures(NamedTuple):
     findings: dict[str, Any] | None = None
     """Keys for the summary itself, such as a role-symmetric game's `equilibria`."""
 
+    def __repr__(self) -> str:
+        return described(self, *facts_of(self.described()))
+
     @property
     def joint(self) -> Joint | None:
         return self.solution.weights if self.solution else None
@@ -99,6 +104,17 @@ class Outcome(Generic[S]):
     answer: Solution[S]
     """Of the phase's solver."""
     figures: Figures
+
+    def __repr__(self) -> str:
+        facts = facts_of(self.figures.described(), self.empirical.game.sampled)
+        return described(
+            self, f"iteration {self.iteration}", by_sizes(self.empirical.sizes), *facts
+        )
+
+    def _repr_html_(self) -> str:
+        caption = f"Outcome of iteration {self.iteration}, with {by_sizes(self.empirical.sizes)}"
+        solutions = {"solution": self.figures.described()}
+        return phases_table(caption, solutions, self.empirical.game.sampled)
 
     @property
     def target(self) -> Joint:

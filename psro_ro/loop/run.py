@@ -16,6 +16,7 @@ from psro_ro.loop.evaluator import Evaluate, Evaluator, Figures, Outcome, Record
 from psro_ro.loop.iteration import Iteration, Step
 from psro_ro.loop.phases import ResponseRule, Settling, Steering
 from psro_ro.loop.psro import Phase, psro
+from psro_ro.loop.shown import phases_table
 from psro_ro.loop.staging import own_solver
 from psro_ro.loop.until import Until
 from psro_ro.objectives import Objective, original
@@ -23,6 +24,7 @@ from psro_ro.oracles.base import Oracle, Training
 from psro_ro.oracles.exact import Exact
 from psro_ro.solvers.base import Solver
 from psro_ro.support.arrays import Values
+from psro_ro.support.display import described
 from psro_ro.support.errors import InputError, LimitError
 from psro_ro.support.plugins import blame
 from psro_ro.support.randomness import generator
@@ -125,6 +127,26 @@ class Run(Generic[S]):
         self.outcomes: dict[str, Outcome[S]] = {}
         """The latest iteration of each phase; that of the phase before, if it needed none."""
         self._records = self.resumed([], lambda training: None)
+
+    def __repr__(self) -> str:
+        latest = [*self.outcomes.items()][-1:]
+        progress = [f"{PHASES[phase]} {outcome!r}" for phase, outcome in latest] or ["not started"]
+        return described(self, self._parts, *progress)
+
+    def _repr_html_(self) -> str:
+        solutions = {
+            f"{PHASES[phase]}, iteration {outcome.iteration}": outcome.figures.described()
+            for phase, outcome in self.outcomes.items()
+        }
+        return phases_table(f"Run: {self._parts}", solutions, self.game.sampled)
+
+    @property
+    def _parts(self) -> str:
+        steering = self.mss if self.algorithm == PSRO() else self.algorithm
+        objectives = " / ".join(dict.fromkeys(map(repr, self.steering.objectives)))
+        return (
+            f"{self.game!r}, {type(steering).__name__}, {objectives}, {type(self.oracle).__name__}"
+        )
 
     @property
     def steered(self) -> Outcome[S] | None:

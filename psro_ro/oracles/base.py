@@ -9,6 +9,7 @@ import numpy as np
 
 from psro_ro.games.base import Game
 from psro_ro.goals import Block, Goal, Others, S
+from psro_ro.support.display import described, with_arguments
 
 
 class Training(NamedTuple):
@@ -40,6 +41,9 @@ class Request(Generic[S]):
     populations: Block[S] = ()
     """Everyone's strategies so far."""
 
+    def __repr__(self) -> str:
+        return described(self, f"iteration {self.iteration}", self.goal)
+
     @property
     def others(self) -> Others[S]:
         """The distribution to face."""
@@ -63,6 +67,9 @@ class Oracle(ABC):
 
     takes_terms: ClassVar[bool] = False
     """Whether `respond` takes a goal of several linear terms. If not, it is asked for each."""
+
+    def __repr__(self) -> str:
+        return with_arguments(self)
 
     @abstractmethod
     def respond(self, game: Game[S], request: Request[S]) -> S:

@@ -21,6 +21,7 @@ from psro_ro.report.metrics import (
     metrics_of,
     qualifier,
 )
+from psro_ro.support.display import counted, described, html_table
 
 _MEASURE = ("metric", "concept", "kind", "qualifier")
 
@@ -32,6 +33,14 @@ class Study:
         self.folders = list(folders)
         self.jobs, self.commands = find_jobs(folders)
         self.sections = group(job for job in self.jobs if job.settings)
+
+    def __repr__(self) -> str:
+        games, methods = len(self.sections), sum(len(each.methods) for each in self.sections)
+        return described(self, counted(games, "game"), counted(methods, "method"), self.tally())
+
+    def _repr_html_(self) -> str:
+        rows = [[s.name, method.name, len(method.finished)] for s, method, _ in self._methods()]
+        return html_table(f"Study: {self.tally()}", ["game", "method", "finished seeds"], rows)
 
     def tally(self) -> str:
         """Such as `8 runs: 6 finished, 1 failed, 1 not started`."""

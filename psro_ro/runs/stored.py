@@ -14,11 +14,13 @@ from psro_ro.formats.role_table import RoleTable
 from psro_ro.games.base import Game
 from psro_ro.loop.evaluator import Record
 from psro_ro.loop.run import PHASES
+from psro_ro.loop.shown import facts_of, phases_table
 from psro_ro.runs import layout
 from psro_ro.runs.checkpoints import read_checkpoints
 from psro_ro.runs.config import completed
 from psro_ro.runs.stored_best import StoredBest
 from psro_ro.support.arrays import Arrays, Floats, Ints, Joint, PayoffTensor
+from psro_ro.support.display import brief, described
 from psro_ro.support.errors import InputError
 
 # A folder names its game by kind, never by import path, so opening it runs none of its code.
@@ -56,6 +58,33 @@ class StoredRun:
         if self.summary:
             self.summary.setdefault("best", None)
         self.player_names: list[str] = manifest["players"]
+
+    def __repr__(self) -> str:
+        solution = self._solutions.get(PHASES[self._phase])
+        facts = facts_of(solution, self._is_sampled) if solution else []
+        return described(self, self._title, f"phase {self._phase}", *facts)
+
+    def _repr_html_(self) -> str:
+        return phases_table(f"StoredRun: {self._title}", self._solutions, self._is_sampled)
+
+    @property
+    def _is_sampled(self) -> bool:
+        """Whether its payoffs are, where the kind of its regret does not tell."""
+        kind = self._solutions.get("solution", {"regret_kind": ""})["regret_kind"]
+        if kind is None:
+            return self.stderr is not None
+        return bool(self._manifest["game_kind"] == "sampled_openspiel")
+
+    @property
+    def _title(self) -> str:
+        parts = " ".join(f"{key}={self.settings[key]}" for key in ("game", "mss", "ro"))
+        status = self.summary["status"] if self.summary else "unfinished"
+        return f"{brief(self.folder)}, {parts}, status {status}"
+
+    @property
+    def _solutions(self) -> dict[str, dict[str, Any]]:
+        summary = self.summary or {}
+        return {name: summary[name] for name in PHASES.values() if summary.get(name)}
 
     @property
     def records(self) -> list[Record]:

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from psro_ro.loop.shown import facts_of, phases_table
 from psro_ro.support.arrays import Arrays, Floats, Ints
+from psro_ro.support.display import counted, described
 
 
 class StoredBest:
@@ -22,6 +24,13 @@ class StoredBest:
         """`[k]`: the probability of each profile."""
         self.strategy = strategy
         """`strategy(player, index)` can be played. For a table it is an index into the table."""
+
+    def __repr__(self) -> str:
+        return described(self, counted(len(self.weights), "profile"), *facts_of(self.summary))
+
+    def _repr_html_(self) -> str:
+        caption = f"StoredBest: {counted(len(self.weights), 'profile')}"
+        return phases_table(caption, {"best": self.summary})
 
     @property
     def frontier(self) -> Floats | None:

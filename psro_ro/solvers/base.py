@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from psro_ro.solvers.concepts import ConceptName, concept_named
 from psro_ro.solvers.gaps import independent
 from psro_ro.support.arrays import Arrays, Floats, Ints, Joint, PayoffTensor, as_payoff_tensor
+from psro_ro.support.display import described, listed, with_arguments
 from psro_ro.support.errors import InputError, PluginError, PsroError, SolverError
 from psro_ro.support.plugins import blame, is_builtin, name_of
 
@@ -41,6 +42,11 @@ class Context:
     populations: Sequence[Sequence[Any]] = ()
     """In a run, each player's strategies, in the order of the payoffs' axes."""
 
+    def __repr__(self) -> str:
+        return described(
+            self, f"memory [{listed(list(self.memory))}]", f"flags {self.flags}", self.game
+        )
+
 
 class Solver(ABC):
     """Maps an empirical game to a joint distribution. Subclasses write `solve`."""
@@ -53,6 +59,9 @@ class Solver(ABC):
     """Whether the answer draws nothing from the generator."""
     uses_repeats: ClassVar[bool] = True
     needs_deviation_payoffs: ClassVar[bool] = False
+
+    def __repr__(self) -> str:
+        return with_arguments(self)
 
     @abstractmethod
     def solve(self, payoffs: PayoffTensor, repeats: Repeats, context: Context) -> Joint:

@@ -18,6 +18,7 @@ from psro_ro.games.simulator import EpisodeCount, sampled_cells
 from psro_ro.goals import Block
 from psro_ro.networks import Network
 from psro_ro.support.arrays import Arrays, Payoffs
+from psro_ro.support.display import counted
 from psro_ro.support.errors import InputError
 from psro_ro.support.randomness import generator
 from psro_ro.support.settings import Count, PositiveCount, Probability, checked
@@ -42,6 +43,13 @@ class AttackGraphGame(Game[Policy]):
         # A defended goal pays no penalty, and no attack is free of its cost.
         worst = [np.minimum(graph.penalty, graph.defence_cost).sum(), self.mechanics.costs.sum()]
         self.lowest_payoffs = self.mechanics.discounts.sum() * np.array(worst)
+
+    def _facts(self) -> list[str]:
+        nodes, edges = (
+            counted(len(self.graph.ids), "node"),
+            counted(len(self.graph.sources), "edge"),
+        )
+        return [nodes, edges, f"horizon {self.horizon}"]
 
     @property
     def player_names(self) -> list[str]:

@@ -10,6 +10,7 @@ from psro_ro.games.attack_graph.graph import Graph
 from psro_ro.games.attack_graph.mechanics import ATTACKER, DEFENDER, Mechanics
 from psro_ro.networks import Ensemble, Network
 from psro_ro.support.arrays import Bools, Ints
+from psro_ro.support.display import described
 from psro_ro.support.errors import InputError
 
 UNIFORM, VALUE_PROPAGATION = "uniform", "value_propagation"
@@ -28,6 +29,11 @@ class Policy:
     mechanics: Mechanics = field(repr=False)
     name: str = ""
     """A heuristic's name. A learned policy has none."""
+
+    def __repr__(self) -> str:
+        return described(
+            self, "defender" if self.player == DEFENDER else "attacker", self.name or self.network
+        )
 
     def defend(
         self,

@@ -16,6 +16,7 @@ from psro_ro.games.base import Cells, Game, Init, Measure, Part, Rules
 from psro_ro.games.search import Findings, Question
 from psro_ro.goals import Block, Goal, Others, Term
 from psro_ro.support.arrays import Arrays, Floats, Ints, Reward
+from psro_ro.support.display import counted
 from psro_ro.support.errors import InputError
 from psro_ro.support.threads import parallel_map
 
@@ -56,6 +57,14 @@ class BargainingGame(Game[BargainingStrategy]):
             "horizon": np.asarray(horizon),
             "discount": np.asarray(discount),
         }
+
+    def _facts(self) -> list[str]:
+        deals = self.deals
+        sizes = (
+            counted(len(deals.pools), "pool"),
+            counted(len(deals.pairs), "pair of types", "pairs of types"),
+        )
+        return [*sizes, f"horizon {deals.horizon}", f"discount {deals.discount:g}"]
 
     def definition(self) -> Arrays:
         return self._definition

@@ -14,6 +14,7 @@ from psro_ro.games.pettingzoo.view import View
 from psro_ro.games.simulator import Ensemble, Episodes, Network, Turn
 from psro_ro.goals import Block
 from psro_ro.support.arrays import MAX_PAYOFF, Bools, Ints, Payoffs
+from psro_ro.support.display import brief, described
 
 MAX_COPIES = 64
 """Of the environment, in one process. A longer batch uses each for several episodes."""
@@ -28,6 +29,9 @@ class Policy:
 
     view: View = field(repr=False)
     network: Network | None = field(default=None, repr=False)
+
+    def __repr__(self) -> str:
+        return described(self, brief(self.view.agent), self.network or "uniform")
 
     def act(self, observation: Any, info: Any = None, rng: Any = None) -> Any:
         """The action to give the environment. Only the uniform policy draws from `rng`."""

@@ -23,6 +23,7 @@ from psro_ro.games.simulator import (
 )
 from psro_ro.goals import Block, Others
 from psro_ro.support.arrays import Arrays, Bools, Payoffs
+from psro_ro.support.display import brief
 from psro_ro.support.errors import InputError
 from psro_ro.support.plugins import name_of
 from psro_ro.support.settings import PositiveCount, checked, per_player
@@ -48,6 +49,10 @@ class PettingZooGame(Game[Policy]):
     ) -> None:
         self.views, self.episodes, self._environment = views, episodes, environment
         self.players, self.lowest_payoffs = len(views), np.array(lowest_payoffs, dtype=float)
+
+    def _facts(self) -> list[str]:
+        name = brief(self._environment.name) if self._environment else ""
+        return [name, f"{self.episodes:,} episodes a cell"]
 
     @property
     def player_names(self) -> list[str]:

@@ -20,6 +20,7 @@ from psro_ro.goals import Block, Others
 from psro_ro.solvers.symmetric.counts import Lineups, lineups, most_faced, scaled_up, without_one
 from psro_ro.solvers.symmetric.payoffs import Facing, RolePayoffs
 from psro_ro.support.arrays import Arrays, Floats, Ints, Reward
+from psro_ro.support.display import brief, listed
 from psro_ro.support.errors import InputError, LimitError
 from psro_ro.support.randomness import generator
 
@@ -79,6 +80,12 @@ class SymmetricGame(SpaceGame):
             )
         if reduce is not None and reduce < 2:
             raise InputError("game.reduce: a role is reduced to 2 players or more")
+
+    def _facts(self) -> list[str]:
+        roles = [
+            f"{role.players} {brief(role.name, 20)} with {role.space.extent}" for role in self.roles
+        ]
+        return [listed(roles), f"reduced to {self.reduce}" if self.reduce else ""]
 
     @abstractmethod
     def paid(self, opponents: Opponents[Any], own: Sequence[Any], seed: int) -> Floats:
@@ -290,6 +297,8 @@ class SymmetricGame(SpaceGame):
 
 
 class _RolesOnly(SymmetricGame):
+    _has_payoffs = False
+
     def _refuse(self, *arguments: Any, **named: Any) -> Any:
         raise InputError(
             "a run folder does not hold the full game: use load_run(folder, game=game)"

@@ -8,6 +8,7 @@ import numpy as np
 
 from psro_ro.formats.role_table import told_apart
 from psro_ro.support.arrays import Arrays
+from psro_ro.support.display import counted, described, listed
 from psro_ro.support.errors import InputError
 
 SPACES: dict[str, type["Space"]] = {}
@@ -20,6 +21,11 @@ class Space(ABC):
     kind: ClassVar[str]
     listed: ClassVar[bool] = False
     """Whether `all` gives every strategy."""
+
+    @property
+    def extent(self) -> str:
+        """Its size in words."""
+        return counted(len(self.all()), "strategy", "strategies")
 
     def __init_subclass__(cls) -> None:
         SPACES.setdefault(cls.kind, cls)
@@ -68,6 +74,9 @@ class Listed(Space):
     def __init__(self, names: Sequence[str], objects: Sequence[Any] | None = None) -> None:
         self.names = told_apart(names)
         self.objects = list(names if objects is None else objects)
+
+    def __repr__(self) -> str:
+        return described(self, listed(self.names))
 
     def all(self) -> range:
         return range(len(self.names))

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from psro_ro.games.roles.spaces import Space
 from psro_ro.support.arrays import Arrays, Floats
+from psro_ro.support.display import counted, listed
 from psro_ro.support.errors import InputError
 
 Point: TypeAlias = tuple[float, ...]
@@ -43,6 +44,14 @@ class Box(Space):
         if not (np.abs(bounds).max() < 1e300 and (self.low < self.high).all()):
             raise InputError(f"Box: needs finite bounds with low < high, not {low!r} and {high!r}")
         self._places = (PLACES - np.floor(np.log10(self.high - self.low))).astype(int).tolist()
+
+    def __repr__(self) -> str:
+        ends = (listed(end.tolist()) for end in (self.low, self.high))
+        return f"Box({', '.join(end if self.is_scalar else f'[{end}]' for end in ends)})"
+
+    @property
+    def extent(self) -> str:
+        return f"a box of {counted(len(self.low), 'parameter')}"
 
     def point(self, shares: Floats) -> Point:
         """The strategy that lies these shares of the way from `low` to `high`."""

@@ -17,6 +17,7 @@ from psro_ro.games.simulation.sampler import Sampling
 from psro_ro.games.table import FiniteGame
 from psro_ro.goals import Block, Others
 from psro_ro.support.arrays import Arrays, Floats, Ints
+from psro_ro.support.display import listed
 from psro_ro.support.errors import InputError
 from psro_ro.support.randomness import generator
 from psro_ro.support.settings import Positive, PositiveCount, checked, per_player
@@ -73,6 +74,12 @@ class SimulatedGame(SimulatorGame, FiniteGame):  # type: ignore[misc]
         ]
         how = Sampling(batched, timeout, version, samples, samples_budget)
         self._sample_from(simulate, roles, episodes, how)
+
+    def _facts(self) -> list[str]:
+        return [
+            listed([own.extent for own in self.spaces], " x "),
+            f"{self.episodes:,} episodes a cell",
+        ]
 
     @cached_property
     def fingerprint(self) -> str:

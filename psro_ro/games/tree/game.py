@@ -13,6 +13,7 @@ from psro_ro.games.tree.cache import cached_tree
 from psro_ro.games.tree.cells import expectations, in_sequence_order
 from psro_ro.games.tree.convention import Convention
 from psro_ro.games.tree.layout import Tree
+from psro_ro.games.tree.naming import with_naming
 from psro_ro.games.tree.origin import Origin
 from psro_ro.games.tree.planner import planned_value
 from psro_ro.games.tree.response import Moves, Responder
@@ -22,6 +23,7 @@ from psro_ro.games.tree.strategy import TreeStrategy, independent_mixtures, tabu
 from psro_ro.games.tree.walk import compile_tree
 from psro_ro.goals import Block, Goal, Others
 from psro_ro.support.arrays import Arrays, Reward, digest
+from psro_ro.support.display import brief, listed
 from psro_ro.support.errors import InputError
 from psro_ro.support.precision import is_constant_sum
 
@@ -40,7 +42,7 @@ class TreeGame(Game[TreeStrategy]):
 
     def __init__(self, game: Origin | SpielGame, tree: Tree | None = None) -> None:
         self.origin = Origin.of(game)
-        self.tree = tree or compile_tree(self.openspiel)
+        self.tree = with_naming(tree or compile_tree(self.openspiel), self.origin)
         self.players = len(self.tree.states)
         self.lowest_payoffs = self.tree.outcomes.min(axis=0)
         self._terminals = in_sequence_order(self.tree.terminals)
@@ -48,6 +50,10 @@ class TreeGame(Game[TreeStrategy]):
         self.constant_sum = is_constant_sum(self.tree.outcomes.T)
         if self.constant_sum and self.players == 2:
             self.tie_rules = ("random_careful", "random", "first", "random_cooperative")
+
+    def _facts(self) -> list[str]:
+        states = listed([f"{len(own):,}" for own in self.tree.states], " + ")
+        return [brief(self.origin, 120), f"{states} information states"]
 
     @property
     def openspiel(self) -> SpielGame:
@@ -141,10 +147,14 @@ class TreeGame(Game[TreeStrategy]):
         uniform = np.array_equal(strategy.probabilities, TreeStrategy.uniform(states).probabilities)
         return "uniform" if uniform else None
 
+    def mixed(self, strategies: Block[TreeStrategy], joint: ArrayLike) -> list[TreeStrategy]:
+        """For each player, the one strategy that plays like their part of a solution."""
+        mixtures = independent_mixtures(strategies, joint, self.players)
+        return list(map(TreeStrategy.mixed, strategies, mixtures))
+
     def policy(self, strategies: Block[TreeStrategy], joint: ArrayLike) -> SpielPolicy:
         """One `pyspiel.TabularPolicy` for players who mix their `strategies` independently."""
-        mixtures = independent_mixtures(strategies, joint, self.players)
-        return tabular_policy(list(map(TreeStrategy.mixed, strategies, mixtures)))
+        return tabular_policy(self.mixed(strategies, joint))
 
     def tensors(self, player: int) -> NDArray[np.float32] | None:
         """`[state, feature]`: OpenSpiel's information state tensors, if the game has them."""

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Protocol, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,6 +45,19 @@ class Terminals(NamedTuple):
     """`[terminal]`: the row of `Tree.outcomes`."""
 
 
+class Naming(Protocol):
+    """What a game tells of one player's information states, so that a strategy can be shown."""
+
+    player: int
+
+    @property
+    def exposure(self) -> Floats:
+        """`[state]`: the probability that chance, and others who play uniformly, allow it."""
+
+    def actions(self, states: Ints) -> list[list[str]]:
+        """The names of the legal actions at each of `states`."""
+
+
 @dataclass(frozen=True, eq=False)
 class InformationStates:
     """One player's information states, each after those that lead to it.
@@ -64,6 +77,11 @@ class InformationStates:
     """`names` as JSON, so that a run that never asks for them does not parse them."""
     labels: Labels | None = None
     """Those of the game's file, if it has one. They are not among the tree's arrays."""
+    naming: Naming | None = None
+    """Given by the game. It holds the whole tree, so it is not sent to other processes."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "naming"}
 
     def __len__(self) -> int:
         return len(self.parents)

@@ -9,6 +9,7 @@ from psro_ro.games.tree.players import Strategy
 from psro_ro.games.tree.spiel import SpielGame, SpielState
 from psro_ro.goals import Block
 from psro_ro.support.arrays import Floats
+from psro_ro.support.display import by_sizes, described
 
 
 class MixturePolicy(Policy):  # type: ignore[misc]
@@ -25,6 +26,9 @@ class MixturePolicy(Policy):  # type: ignore[misc]
             [(own[k], float(mixture[k])) for k in np.flatnonzero(mixture).tolist()]
             for own, mixture in zip(strategies, mixtures, strict=True)
         ]
+
+    def __repr__(self) -> str:
+        return described(self, f"mixes {by_sizes([len(own) for own in self._supports])}")
 
     def action_probabilities(
         self, state: SpielState, player_id: int | None = None

@@ -12,6 +12,7 @@ import numpy as np
 from psro_ro.games.tree.spiel import SpielGame, SpielState, one_line_errors
 from psro_ro.networks import Ensemble, Network, Spaces
 from psro_ro.support.arrays import Arrays, Bools, Float32s
+from psro_ro.support.display import counted, described
 from psro_ro.support.errors import InputError
 
 
@@ -47,6 +48,9 @@ class NetworkStrategy:
 
     view: View = field(repr=False)
     network: Network | None = field(default=None, repr=False)
+
+    def __repr__(self) -> str:
+        return described(self, self.network or "uniform")
 
     @property
     def is_pure(self) -> bool:
@@ -91,6 +95,11 @@ class ListedStrategy:
 
     is_pure = True
     network = None
+
+    def __repr__(self) -> str:
+        moves = counted(len(self.moves), "listed move")
+        rule = f"one drawn from seed {self.seed}" if self.seed else "the first legal one"
+        return described(self, "pure", moves, f"elsewhere {rule}", "cut short" * self.is_cut_short)
 
     @classmethod
     def drawn(cls, rng: np.random.Generator) -> Self:

@@ -13,9 +13,10 @@ from psro_ro.games.tree.layout import InformationStates
 from psro_ro.games.tree.spiel import SpielPolicy, SpielState
 from psro_ro.goals import Block
 from psro_ro.support.arrays import Arrays, Floats, Ints, marginal, product
+from psro_ro.support.display import brief, counted, described, html_table
 from psro_ro.support.errors import InputError
 
-MAX_SHOWN_STATES = 50
+MAX_SHOWN_STATES, MAX_STATES_IN_TABLE, MAX_STATES_IN_LINE = 50, 12, 3
 
 
 class TreeStrategy:
@@ -98,15 +99,64 @@ class TreeStrategy:
             for state, actions in compress(states.labelled().items(), shown)
         }
 
+    def by_name(self, reached: bool = False) -> dict[str, dict[str, float]]:
+        """As `by_label`, with an OpenSpiel game's names for actions in place of their numbers."""
+        return self._named(np.flatnonzero((self._allowed > 0) | (not reached)))
+
     def __str__(self) -> str:
         """A line for each information state that the strategy's own moves allow."""
-        rows, lines = self.by_label(reached=True), []
-        for state, row in islice(rows.items(), MAX_SHOWN_STATES):
-            moves = (action if p == 1 else f"{action} {p:.4g}" for action, p in row.items() if p)
-            lines.append(f"{state}: {', '.join(moves)}")
-        if len(rows) > len(lines):
-            lines.append(f"and {len(rows) - len(lines):,} more; by_label() has them all")
+        allowed = np.flatnonzero(self._allowed)
+        rows = self._named(allowed[:MAX_SHOWN_STATES])
+        lines = [f"{state}: {_moves(row)}" for state, row in rows.items()]
+        if len(allowed) > len(lines):
+            lines.append(f"and {len(allowed) - len(lines):,} more; by_name() has them all")
         return "\n".join(lines) or "no moves"
+
+    def __repr__(self) -> str:
+        rows = self._named(self._most_reached(MAX_STATES_IN_LINE)[0])
+        moves = [f"at {brief(state, 150)!r} {brief(_moves(row))}" for state, row in rows.items()]
+        moves = moves[:1] if sum(map(len, moves)) > 150 else moves
+        more = ["..."] if np.count_nonzero(self._allowed) > len(moves) else []
+        return described(self, self._title, "; ".join(moves + more))
+
+    def _repr_html_(self) -> str:
+        states, reach = self._most_reached(MAX_STATES_IN_TABLE)
+        named = self._named(states).items()
+        rows = [
+            [state, often, _moves(row)] for (state, row), often in zip(named, reach, strict=True)
+        ]
+        caption = f"TreeStrategy: {self._title}. The states most reached against uniform play:"
+        return html_table(caption, ["information state", "reached", "moves"], rows)
+
+    @property
+    def _title(self) -> str:
+        naming, kind = self.states.naming, "pure" if (self.plan == 1).all() else "mixed"
+        states = counted(len(self.states), "information state")
+        return (f"player {naming.player}, " if naming else "") + f"{kind}, {states}"
+
+    @property
+    def _allowed(self) -> Floats:
+        """`[state]`: the probability of the strategy's own moves on the way."""
+        plan = np.zeros(len(self.probabilities))
+        plan[self.played] = self.plan
+        return plan[self.states.parents]
+
+    def _most_reached(self, count: int) -> tuple[Ints, Floats]:
+        naming = self.states.naming
+        reach = self._allowed * (naming.exposure if naming else 1.0)
+        states = np.argsort(-reach.round(12), kind="stable")[: min(count, np.count_nonzero(reach))]
+        return states, reach[states]
+
+    def _named(self, chosen: Ints) -> dict[str, dict[str, float]]:
+        states, rows = self.states, {}
+        names = list(states.labels or states.names)
+        actions = states.naming.actions(chosen) if states.naming else None
+        labels = states.labelled() if actions is None else {}
+        for k, state in enumerate(chosen.tolist()):
+            own = self.probabilities[states.starts[state] : states.starts[state + 1]].tolist()
+            named = actions[k] if actions else labels[names[state]]
+            rows[names[state]] = dict(zip(named, own, strict=True))
+        return rows
 
     def action_probabilities(self, state: SpielState | str) -> dict[Any, float]:
         """Of each legal action, at an OpenSpiel state or information state string.
@@ -128,6 +178,10 @@ class TreeStrategy:
     def to_openspiel(self) -> SpielPolicy:
         """A `pyspiel.TabularPolicy` over this player's information states."""
         return tabular_policy([self])
+
+
+def _moves(row: Mapping[str, float]) -> str:
+    return ", ".join(action if p == 1 else f"{action} {p:.4g}" for action, p in row.items() if p)
 
 
 def independent_mixtures(strategies: Block[Any], joint: ArrayLike, players: int) -> list[Floats]:

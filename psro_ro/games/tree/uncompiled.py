@@ -15,6 +15,7 @@ from psro_ro.games.tree.strategy import independent_mixtures
 from psro_ro.goals import Block
 from psro_ro.networks import Network
 from psro_ro.support.arrays import Arrays, digest
+from psro_ro.support.display import brief
 from psro_ro.support.errors import InputError
 
 
@@ -30,6 +31,9 @@ class UncompiledGame(Game[Strategy]):
         utility = pyspiel.GameType.Utility
         if openspiel.get_type().utility in (utility.ZERO_SUM, utility.CONSTANT_SUM):
             self.constant_sum = True
+
+    def _facts(self) -> list[str]:
+        return [brief(self.origin, 120)]
 
     def simulator(self) -> SpielSimulator:
         if not self.view.spaces.features:

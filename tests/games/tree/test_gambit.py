@@ -220,7 +220,7 @@ def test_a_centipede_100_000_deep_is_read_played_and_learnable(saved):
     assert game.payoffs(block).mean.ravel().tolist() == [50_000, 50_000]
     assert game.best_value(Others.of(1, block, np.ones((1, 1))), lambda paid: paid[:, 1]) == 50_001
     assert game.simulator().spaces(0).indexed
-    assert str(block[0][0]).endswith("and 49,950 more; by_label() has them all")
+    assert str(block[0][0]).endswith("and 49,950 more; by_name() has them all")
     with pytest.raises(LimitError, match="5,000 moves deep"):
         game.openspiel.new_initial_state()
 
