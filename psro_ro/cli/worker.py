@@ -5,8 +5,6 @@ import logging
 import os
 import secrets
 import sys
-import threading
-import time
 from contextlib import chdir, suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -21,6 +19,7 @@ from psro_ro.formats import atomic_write
 from psro_ro.runs import job
 from psro_ro.support.commands import reason, send_notices, trace
 from psro_ro.support.errors import InputError
+from psro_ro.support.threads import when_orphaned
 
 
 class News(NamedTuple):
@@ -82,10 +81,4 @@ class Worker:
 @cache
 def _die_with(parent: int) -> None:
     """The pool of a killed sweep would live on, and keep its jobs' folders locked."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+    when_orphaned(parent, lambda: os._exit(1))

@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -47,6 +48,17 @@ def stop_if_abandoned() -> None:
     """For long work to call now and then: Ctrl-C reaches only the main thread."""
     if hasattr(_own, "over") and _own.over.is_set():
         raise CancelledError
+
+
+def when_orphaned(parent: int, end: Callable[[], object]) -> None:
+    """Call `end` once the process `parent` is gone, however it ended."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        end()
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def serial_blas() -> AbstractContextManager[Any]:

@@ -5,7 +5,6 @@ import os
 import pickle
 import signal
 import sys
-import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -14,7 +13,7 @@ from typing import Any, NamedTuple
 from psro_ro.support.commands import reason, trace
 from psro_ro.support.cost import Cost, spent
 from psro_ro.support.errors import PluginError, PsroError
-from psro_ro.support.threads import limit_threads, serial_blas
+from psro_ro.support.threads import limit_threads, serial_blas, when_orphaned
 from psro_ro.support.workers.news import News, pass_news_to, tell
 from psro_ro.support.workers.parcel import Parcel
 
@@ -144,7 +143,7 @@ def _serve(pipe: Any, parent: int) -> None:
     with suppress(AttributeError):
         os.setpgrp()
     multiprocessing.current_process().daemon = False  # a simulator may start processes
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    when_orphaned(parent, _end_with_children)
     limit_threads(1)
     pass_news_to(lambda news: pipe.send_bytes(pickle.dumps(news)))
     functions: dict[str, Any] = {}
@@ -195,9 +194,7 @@ def _spent() -> Cost:
     return spent().plus(Cost(times.children_user + times.children_system))
 
 
-def _end_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.2)
+def _end_with_children() -> None:
     with suppress(AttributeError):
         os.killpg(0, signal.SIGKILL)
     os._exit(1)
