@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import threading
 
 import numpy as np
@@ -93,13 +94,15 @@ def test_a_workers_diverging_loss_is_reported_as_at_home(eager, kuhn):
         DQN(steps=4000, learning_rate=1e30).respond_to_all(kuhn, list(requests(kuhn)))
 
 
-def test_ctrl_c_leaves_no_worker(eager, kuhn):
+def test_ctrl_c_leaves_no_worker(eager, kuhn, request):
     once = threading.Lock()
 
     def interrupt(point):
         if once.acquire(blocking=False):
-            os.kill(os.getpid(), 2)
+            os.kill(os.getpid(), signal.SIGINT)
 
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
     with pytest.raises(KeyboardInterrupt):
         DQN(steps=2_000_000).respond_to_all(kuhn, list(requests(kuhn, interrupt)))
     assert not worker_processes()
