@@ -49,7 +49,7 @@ def tables():
         ("Opposed, 200 x 200", _opposed(200), solvers.MWCCE()),
         ("Opposed, 30 x 30", _opposed(30), solvers.Nash()),
     ]
-    header = ["Table", "Concept", "Proved optimal, of 10", "Median CPU seconds", "Most (target 20)"]
+    header = ["Table", "Concept", "Proved optimal, of 10", "Median CPU seconds", "Most"]
     print_table("best=welfare in tables", header, (row(*case) for case in cases))
 
 

@@ -42,6 +42,14 @@ def run_job(*settings):
         return json.loads(Path(folder, "summary.json").read_text()), process
 
 
+def run_sweep(*settings):
+    """The summaries and the process of one sweep."""
+    with tempfile.TemporaryDirectory() as folder:
+        process = run_python("-m", "psro_ro", "-m", *settings, f"hydra.sweep.dir={folder}")
+        found = Path(folder).glob("*/summary.json")
+        return [json.loads(path.read_text()) for path in found], process
+
+
 def timed(function, *arguments):
     """The result of a call, and its CPU seconds."""
     start = time.process_time()

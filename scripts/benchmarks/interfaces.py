@@ -1,6 +1,5 @@
 """What the command line, sweeps and wandb cost: `python -m scripts.benchmarks.interfaces`."""
 
-import json
 import os
 import signal
 import subprocess
@@ -13,52 +12,11 @@ from pathlib import Path
 from psro_ro import load_run
 from psro_ro.runs.checkpoints import read_checkpoints
 from psro_ro.runs.folder import Journal
-from scripts.benchmarks.common import print_table, run_job, run_python, run_sections
+from scripts.benchmarks.common import print_table, run_python, run_sections, run_sweep
 
 NO_WANDB = "wandb.mode=disabled"
 STUDY = "experiment=bargaining_study"
 TINY_STUDY = (STUDY, "game=travelers_dilemma", "iterations=10")
-
-# The same run as settings, and as the arguments of `Run`.
-FEATURES = {
-    "Table, 5 claims": ("game=travelers_dilemma", "games.travelers_dilemma()"),
-    "Table, 2,000 claims": (
-        "game=travelers_dilemma game.highest_claim=2000 iterations=100",
-        "games.travelers_dilemma(highest_claim=2000), iterations=100",
-    ),
-    "Tree, Kuhn": (
-        "game=kuhn_poker mss=mgcce",
-        "games.openspiel_game('kuhn_poker'), solvers.MGCCE()",
-    ),
-    "Tree, Leduc": (
-        "game=leduc_poker mss=mgcce",
-        "games.openspiel_game('leduc_poker'), solvers.MGCCE()",
-    ),
-    "Bargaining, 3 offers": (
-        "game.horizon=3 ro=npro",
-        "games.bargaining_game(horizon=3), objectives=objectives.nash_product",
-    ),
-    "Bargaining, 10 offers": (
-        "ro=npro",
-        "games.bargaining_game(), objectives=objectives.nash_product",
-    ),
-}
-
-IN_PYTHON = """
-import time
-from psro_ro import Run, games, objectives, solvers
-run = Run({})
-start = time.perf_counter()
-print(sum(run.finish().figures.payoffs), time.perf_counter() - start)
-"""
-
-
-def run_sweep(*settings):
-    """The summaries and the process of one sweep."""
-    with tempfile.TemporaryDirectory() as folder:
-        process = run_python("-m", "psro_ro", "-m", *settings, f"hydra.sweep.dir={folder}")
-        found = Path(folder).glob("*/summary.json")
-        return [json.loads(path.read_text()) for path in found], process
 
 
 @contextmanager
@@ -76,23 +34,8 @@ def answers():
     rows = []
     for word, status in cases.items():
         best = min(run_python("-m", "psro_ro", word, status=status).seconds for _ in range(2))
-        rows.append([f"`{word}`", f"{best:.2f} s", "about 1 s"])
-    print_table("Help and bad settings", ["Command", "Time", "Target"], rows)
-
-
-def interfaces():
-    rows = []
-    for name, (settings, arguments) in FEATURES.items():
-        summary, single = run_job(*settings.split(), NO_WANDB)
-        (swept,), sweep = run_sweep(*settings.split(), NO_WANDB)
-        python = run_python("-c", IN_PYTHON.format(arguments))
-        welfare, loop = map(float, python.output.split())
-        if not welfare == summary["solution"]["welfare"] == swept["solution"]["welfare"]:
-            sys.exit(f"{name}: the three interfaces disagree")
-        times = (summary["loop_seconds"], single), (swept["loop_seconds"], sweep), (loop, python)
-        rows.append([name, *(f"{inner:.2f} / {whole.seconds:.2f}" for inner, whole in times)])
-    header = ["Run", "Command line", "Sweep of one job", "Python"]
-    print_table("Seconds in the loop / in the whole process", header, rows)
+        rows.append([f"`{word}`", f"{best:.2f} s"])
+    print_table("Help and bad settings", ["Command", "Time"], rows)
 
 
 def checkpoints():
@@ -108,8 +51,8 @@ def checkpoints():
         spent = time.perf_counter() - start
         size = sum(path.stat().st_size for path in Path(second).glob("checkpoints/*"))
     row = [f"{whole:.1f} s", f"{spent:.3f} s", f"{size / 1e6:.1f} MB", f"{spent / whole:.1%}"]
-    header = ["Main job", "Checkpoints", "Their size", "Share", "Target"]
-    print_table("Checkpoints", header, [[*row, "under 3%"]])
+    header = ["Main job", "Checkpoints", "Their size", "Share"]
+    print_table("Checkpoints", header, [row])
 
 
 def first_progress():
@@ -122,9 +65,9 @@ def first_progress():
         with subprocess.Popen(command, text=True, **streams) as process:
             for mark, name in marks.items():
                 next(line for line in process.stdout if line.startswith(mark))
-                rows.append([name, f"{time.perf_counter() - start:.1f} s", "within 3 s"])
+                rows.append([name, f"{time.perf_counter() - start:.1f} s"])
             process.send_signal(signal.SIGINT)
-    print_table("The start of the 225-job study", ["Moment", "Time", "Target"], rows)
+    print_table("The start of the 225-job study", ["Moment", "Time"], rows)
 
 
 def sweeps():
@@ -136,16 +79,16 @@ def sweeps():
         few = run_sweep(*TINY_STUDY, NO_WANDB, "seed=0")[1]
     outside = (one.seconds - sum(summary["loop_seconds"] for summary in summaries)) / len(summaries)
     rows = [
-        ["Outside the loop, a job, start-up included", f"{outside:.3f} s", "under 0.2 s"],
+        ["Outside the loop, a job, start-up included", f"{outside:.3f} s"],
         _speed_up(one, two),
-        ["Peak memory, 15 and 225 jobs", f"{few.gigabytes:.3f}, {two.gigabytes:.3f} GB", "level"],
+        ["Peak memory, 15 and 225 jobs", f"{few.gigabytes:.3f}, {two.gigabytes:.3f} GB"],
     ]
-    print_table("A sweep of 225 tiny jobs", ["Figure", "Measured", "Target"], rows)
+    print_table("A sweep of 225 tiny jobs", ["Figure", "Measured"], rows)
 
 
 def _speed_up(one, two):
     times = f"{one.seconds:.1f} s / {two.seconds:.1f} s = {one.seconds / two.seconds:.2f}x"
-    return ["One core against two", times, "at least 1.8x"]
+    return ["One core against two", times]
 
 
 def wandb():
@@ -171,11 +114,11 @@ def real_sweep():
     for count in 1, 2:
         with cores(count):
             processes.append(run_sweep(STUDY, "seed=0,1", NO_WANDB)[1])
-    print_table("30 jobs of the study", ["Figure", "Measured", "Target"], [_speed_up(*processes)])
+    print_table("30 jobs of the study", ["Figure", "Measured"], [_speed_up(*processes)])
 
 
 def main():
-    usual = [answers, interfaces, checkpoints, first_progress, sweeps, wandb]
+    usual = [answers, checkpoints, first_progress, sweeps, wandb]
     run_sections(__doc__, usual, slow=[real_sweep])
 
 

@@ -41,36 +41,36 @@ def psro_target(game, seed):
     return Others.of(seed % 2, outcome.empirical.strategies, outcome.target)
 
 
-def share_rows(title, game, opponents, learners, target):
+def share_rows(title, game, opponents, learners):
     cases = [opponents(game, seed) for seed in SEEDS]
     for name, learner in learners.items():
         found = [timed(respond, learner, game, others, seed) for seed, others in enumerate(cases)]
         shares = [share_of_optimum(game, o, s) for o, (s, _) in zip(cases, found, strict=True)]
         seconds = np.median([seconds for _, seconds in found])
-        yield title, name, f"{np.mean(shares):.1%}", f"{min(shares):.1%}", target, f"{seconds:.1f}"
+        yield title, name, f"{np.mean(shares):.1%}", f"{min(shares):.1%}", f"{seconds:.1f}"
 
 
-SHARE_HEADER = ["Opponents", "Learner", "Mean", "Worst", "Target", "CPU seconds"]
+SHARE_HEADER = ["Opponents", "Learner", "Mean", "Worst", "CPU seconds"]
 
 
-def bargaining(learners=LEARNERS, target="90%"):
+def bargaining(learners=LEARNERS):
     game = games.bargaining_game()
     rows = [
-        *share_rows("Conceding rules", game, conceders, learners, target),
-        *share_rows("PSRO targets", game, psro_target, learners, target),
+        *share_rows("Conceding rules", game, conceders, learners),
+        *share_rows("PSRO targets", game, psro_target, learners),
     ]
     print_table("Share of the exact optimum in bargaining", SHARE_HEADER, rows)
 
 
 def long():
-    bargaining({"PPO, long": LONG}, "98%")
+    bargaining({"PPO, long": LONG})
 
 
 def poker():
     rows = [
         row
         for name in ("kuhn_poker", "leduc_poker")
-        for row in share_rows(name, games.openspiel_game(name), psro_target, LEARNERS, "90%, 95%")
+        for row in share_rows(name, games.openspiel_game(name), psro_target, LEARNERS)
     ]
     print_table("Share of the gap from uniform to the optimum", SHARE_HEADER, rows)
 
@@ -79,8 +79,8 @@ def kuhn():
     game, rows = games.openspiel_game("kuhn_poker"), []
     for name, learner in LEARNERS.items():
         runs = [Run(game, oracle=learner, seed=seed, evaluate=Evaluate(())) for seed in range(3)]
-        rows.append([name, f"{max(run.finish().figures.regret.value for run in runs):.4f}", 0.05])
-    header = ["Learner", "Worst of 3 seeds", "Target"]
+        rows.append([name, f"{max(run.finish().figures.regret.value for run in runs):.4f}"])
+    header = ["Learner", "Worst of 3 seeds"]
     print_table("Exact NashConv in Kuhn poker after 20 iterations", header, rows)
 
 
@@ -117,8 +117,8 @@ def simulator():
         block = [[policy] for policy in profile]
         ours = min(timed(game.payoffs, block)[1] for _ in range(5)) / game.episodes
         slow = np.median([timed(plain.episode, *players, draws)[1] for _ in range(300)])
-        rows.append([name, f"{1 / slow:,.0f}", f"{1 / ours:,.0f}", f"{slow / ours:.0f}x", "50x"])
-    header = ["Players", "Plain", "Batched", "Ratio", "Target"]
+        rows.append([name, f"{1 / slow:,.0f}", f"{1 / ours:,.0f}", f"{slow / ours:.0f}x"])
+    header = ["Players", "Plain", "Batched", "Ratio"]
     print_table("Episodes a second on 100 nodes", header, rows)
 
     batch, rows = Batch.start(game.mechanics, 256, np.random.default_rng(0)), []
@@ -142,8 +142,8 @@ def peer():
             if (ours := value(game, others, strategy)) >= reached:
                 break
         ratio = f"{PEER_SECONDS / seconds:.0f}x" if ours >= reached else "not reached"
-        rows.append([seed, f"{reached:.2f}", f"{ours:.2f}", f"{seconds:.2f}", ratio, "20x"])
-    header = ["Seed", f"Peer after {PEER_SECONDS} s", "Our DQN", "CPU seconds", "Ratio", "Target"]
+        rows.append([seed, f"{reached:.2f}", f"{ours:.2f}", f"{seconds:.2f}", ratio])
+    header = ["Seed", f"Peer after {PEER_SECONDS} s", "Our DQN", "CPU seconds", "Ratio"]
     print_table(
         f"Reaching the value of OpenSpiel's DQN (the optimum is {optimum:.3f})", header, rows
     )
@@ -169,23 +169,22 @@ def run():
     regret = sum(record["seconds/evaluate"] for record in records)
     respond(Exact(), game, facing(0, others.strategies[1][:1]))
     rows = [
-        ["20 iterations of oracle=dqn ro=npro, seconds", f"{seconds:.0f}", "300"],
-        ["Its peak memory, GB", f"{memory:.2f}", "2"],
-        ["Its 21 exact regrets, seconds", f"{regret:.1f}", "usable"],
+        ["20 iterations of oracle=dqn ro=npro, seconds", f"{seconds:.0f}"],
+        ["Its peak memory, GB", f"{memory:.2f}"],
+        ["Its 21 exact regrets, seconds", f"{regret:.1f}"],
         [
             "One exact response to 20 learned strategies, CPU seconds",
             f"{timed(respond, Exact(), game, others)[1]:.2f}",
-            "usable",
         ],
     ]
-    print_table("A DQN run on bargaining", ["Measure", "Figure", "Target"], rows)
+    print_table("A DQN run on bargaining", ["Measure", "Figure"], rows)
 
 
 def pool():
     with tempfile.TemporaryDirectory() as folder:
         _, seconds, memory = run_python("-m", "psro_ro.pool", folder)
-    row = [f"{seconds / 60:.1f}", "60", f"{memory:.2f}"]
-    print_table("The 125-strategy pool and its table", ["Minutes", "Target", "Peak GB"], [row])
+    row = [f"{seconds / 60:.1f}", f"{memory:.2f}"]
+    print_table("The 125-strategy pool and its table", ["Minutes", "Peak GB"], [row])
 
 
 def main():

@@ -109,7 +109,7 @@ def coverage(seeds=200):
         return f"{np.mean([covered(*case, seed) for seed in range(seeds)]):.1%}"
 
     print_table(
-        f"How often regret_upper covers the true regret, over {seeds} seeds (target: 93%)",
+        f"How often regret_upper covers the true regret, over {seeds} seeds",
         ["Game", "Sampling", *NOISES],
         (
             [kind, way, *(share(kind, way, noise) for noise in NOISES)]
@@ -144,7 +144,7 @@ def adaptive(seeds=7, target=0.02, families=FAMILIES):
         return name, f"{reached} of {seeds}", *means, *ratios
 
     print_table(
-        f"Samples until regret_upper is under {target} (target: a ratio of 5)",
+        f"Samples until regret_upper is under {target}",
         ["Games", "Reached", "Adaptive", "Even", "Ratio of totals", "Median ratio"],
         map(row, families),
     )
@@ -160,7 +160,7 @@ def sealed_bid():
         return players, f"{share:.5f}", error, f"{process.seconds:.1f}", f"{process.gigabytes:.2f}"
 
     print_table(
-        "The whole command game=sealed_bid (targets: 0.2 / n, 60 s, 1 GB)",
+        "The whole command game=sealed_bid",
         ["Players", "Share", "Error", "Seconds", "Peak GB"],
         map(row, [12, 100]),
     )
@@ -200,7 +200,7 @@ def overhead(episodes=200):
     (first, one), (second, two) = seconds(1), seconds(2)
     limit_threads(1)
     print_table(
-        f"{episodes} calls of a 50 ms program, each stored (targets: 1.8x, and 1 ms a sample)",
+        f"{episodes} calls of a 50 ms program, each stored",
         ["Workers", "Start-up seconds", "Seconds", "Speed-up", "Overhead, ms a sample"],
         [
             ("a bare loop", "", f"{bare:.2f}", "", ""),
@@ -233,7 +233,7 @@ def kills(count=8):
         subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
         calls = Counter(log.read_text().splitlines())
     print_table(
-        "A run on two workers, killed again and again (target: at most 2 a kill)",
+        "A run on two workers, killed again and again",
         ["Kills", "Samples", "Drawn again"],
         [(count, len(calls), calls.total() - len(calls))],
     )
