@@ -18,6 +18,9 @@ ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 MAIN_JOB = ["game=bargaining", "mss=nash", "ro=npro"]
+# Python compiles the few modules that are imported, in far less time than pip takes for all.
+PIP = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-compile"]
+PIP += ["--constraint", ROOT / "pins.txt"]
 
 
 def install(extras):
@@ -29,8 +32,7 @@ def install(extras):
     print(f"Installing into {VENV}", flush=True)
     if not PYTHON.with_name("pip.exe" if os.name == "nt" else "pip").exists():
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
-    pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    if subprocess.call([*pip, "-c", "pins.txt", "-e", f".[{','.join(extras)}]"], cwd=ROOT):
+    if subprocess.call([PYTHON, *PIP, "-e", f".[{','.join(extras)}]"], cwd=ROOT):
         sys.exit("The installation failed; pip's messages are above.")
     for stamp in stamps:
         stamp.touch()
