@@ -11,8 +11,10 @@ PACKAGE = Path(psro_ro.__file__).parent
 # A module may import from its own layer and from those below it.
 LAYERS = [
     {"__main__", "cli", "dashboard", "export"},
+    {"explain"},
     {"report"},
     {"runs", "pool", "contracts"},
+    {"behaviour"},
     {"loop"},
     {"algorithms"},
     {"evaluation"},

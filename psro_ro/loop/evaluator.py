@@ -1,5 +1,6 @@
 """The figures of an iteration, and its record."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeAlias
@@ -104,6 +105,8 @@ class Outcome(Generic[S]):
     answer: Solution[S]
     """Of the phase's solver."""
     figures: Figures
+    deviations: Sequence[S] = ()
+    """Those that an oracle found, where the regret is only a floor."""
 
     def __repr__(self) -> str:
         facts = facts_of(self.figures.described(), self.empirical.game.sampled)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Generic, NamedTuple
+from typing import Generic, Literal, NamedTuple
 
 from psro_ro.empirical.game import EmpiricalGame, Growth
 from psro_ro.empirical.solution import Solution
@@ -40,6 +40,11 @@ class Step(NamedTuple, Generic[S]):
     """Of the run so far; None if it began in a version that did not count."""
 
 
+def episode_seed(seed: int, purpose: Literal["cells", "regret episodes"], *number: int) -> int:
+    """Of the episodes that a run plays for a purpose, or that one iteration of it does."""
+    return draw_seed(generator(seed, purpose, *number))
+
+
 class Iteration(Generic[S]):
     """An empirical game, and what has been worked out about it so far."""
 
@@ -62,6 +67,8 @@ class Iteration(Generic[S]):
         self.methods: list[str] = []
         self.regret: Regret | None = None
         """Of the run's solution, once it is known."""
+        self.deviations: list[S] = []
+        """Those by which it was measured, where an oracle had to find them."""
         self.is_sharpened = False
         """Whether cells that it already had have gained samples."""
         self._answers: list[tuple[Solver, Solution[S]]] = []
@@ -69,17 +76,17 @@ class Iteration(Generic[S]):
     @property
     def cell_seed(self) -> int:
         """One seed for all cells of a run, so that sampled cells share their random numbers."""
-        return draw_seed(generator(self.seed, "cells")) if self.game.sampled else 0
+        return episode_seed(self.seed, "cells") if self.game.sampled else 0
 
     @property
     def checking_seed(self) -> int:
         """Of other episodes, as a solution is fitted to the noise of the cells' own."""
-        return draw_seed(generator(self.seed, "regret episodes"))
+        return episode_seed(self.seed, "regret episodes")
 
     @property
     def fresh_seed(self) -> int:
         """Of checking episodes that no other iteration plays."""
-        return draw_seed(generator(self.seed, "regret episodes", self.place.number))
+        return episode_seed(self.seed, "regret episodes", self.place.number)
 
     def next(self, phase: str) -> "Iteration[S]":
         """The following iteration, before anything has joined."""
@@ -156,10 +163,13 @@ class Iteration(Generic[S]):
                 if shortfall := self.game.shortfall(several.response):
                     self.flags.append(f"response of player {goal.player}: {shortfall}")
                 self.further[goal.player] += several.further
-        return [
+        responses = [
             best_of(self.game, goal, [found.pop(0) for _ in own], self.cell_seed)
             for goal, own in zip(goals, split, strict=True)
         ]
+        if purpose == "regret" and self.regret is None:
+            self.deviations = responses
+        return responses
 
     def practice(
         self, oracle: Oracle, goal: Goal[S], rounds: int, purpose: str

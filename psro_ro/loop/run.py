@@ -235,7 +235,7 @@ class Run(Generic[S]):
         else:
             figures = self._evaluator.figures(now, wanted) if due else Figures({})
             figures = self._evaluator.concluded(now, figures) if last else figures
-        self.outcomes[phase] = Outcome(number, now.empirical, target, figures)
+        self.outcomes[phase] = Outcome(number, now.empirical, target, figures, now.deviations)
         return record(now, figures, PHASES[phase], alphas)
 
     def _searching(self, best: Best) -> "Searching[S] | RoleSearch | None":

@@ -1,5 +1,6 @@
 """One run in the terminal: its progress, then its results."""
 
+import shlex
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any, cast
@@ -16,6 +17,7 @@ from psro_ro.loop.evaluator import Record
 from psro_ro.loop.run import PHASES, Run
 from psro_ro.oracles.base import Training
 from psro_ro.runs import best_text, role_results
+from psro_ro.runs.figure_text import number, regret_text
 from psro_ro.runs.job import Watcher
 from psro_ro.runs.results import describe_objectives
 from psro_ro.runs.stored import StoredRoleRun, StoredRun
@@ -37,17 +39,6 @@ def plain_console() -> Console:
     if not console.is_terminal:
         console.width = 200
     return console
-
-
-def number(value: float | None, zero: float = 0.0) -> str:
-    """A figure for the eye. One below `zero` is rounding."""
-    if value is None:
-        return "-"
-    if abs(value) <= zero:
-        return "0"
-    if abs(value) < 1e-3:
-        return f"{value:.3g}"
-    return f"{value:.4f}" if abs(value) < 1e7 else f"{value:.15g}"
 
 
 class _Clock(ProgressColumn):
@@ -113,7 +104,7 @@ class LiveView(Watcher):
         self._bars.update(self._loop, description=name, completed=done, total=total)
         figures, solution = "", run.outcomes[phase].figures.described()
         if solution["welfare"] is not None:
-            figures = f"welfare {number(solution['welfare'])}  regret {_regret(solution)}"
+            figures = f"welfare {number(solution['welfare'])}  regret {regret_text(solution)}"
             figures = _standing(solution) if phase == "best" else figures
             self._bars.update(self._loop, figures=figures)
         if not self._console.is_terminal:
@@ -152,6 +143,8 @@ def show_results(console: Console, stored: StoredRun) -> None:
     elif stored.game.lists_strategies or stored.game.sampler:
         for line in _answers(stored):
             console.print(printable(line))
+    folder = shlex.quote(str(stored.folder))
+    console.print(printable(f"What the players do: python -m psro_ro.explain {folder}"))
 
 
 def _results_table(stored: StoredRun, summary: dict[str, Any]) -> Table:
@@ -177,7 +170,7 @@ def _results_table(stored: StoredRun, summary: dict[str, Any]) -> Table:
                 f"{name} ({solution['concept' if name == 'best' else 'solver']})",
                 solution["welfare"],
                 payoffs,
-                _regret(solution),
+                regret_text(solution),
             )
     for concept, welfare in summary["welfare"].items():
         if welfare is not None:
@@ -199,28 +192,7 @@ def _rounding(stored: StoredRun) -> Floats:
 
 
 def _standing(best: dict[str, Any]) -> str:
-    return best_text.standing(best, _regret(best), number)
-
-
-def _regret(solution: dict[str, Any]) -> str:
-    """A solution's regret, with all that qualifies it."""
-    if solution["regret"] is None:
-        return "not computed"
-    value = 0.0 if solution["is_equilibrium"] else solution["regret"]
-    text = number(value)
-    if solution["regret_stderr"]:
-        text += f" +- {number(solution['regret_stderr'])}"
-    if solution["regret_is_floor"]:
-        label = (
-            "an estimated lower bound" if solution["regret_kind"] == "estimate" else "a lower bound"
-        )
-        return f"at least {text} ({label})" if value else "unknown: no gain was found"
-    text += f" ({solution['regret_kind']})"
-    if solution["regret_upper"] is not None:
-        text += f"; at most {number(solution['regret_upper'])} with about 95% confidence"
-    if (learned := solution["learned_regret"]) is not None and solution["regret_kind"] == "exact":
-        text += f"; a learner finds {f'at least {number(learned)}' if learned else 'no gain'}"
-    return text
+    return best_text.standing(best, regret_text(best), number)
 
 
 def _answers(stored: StoredRun) -> Iterator[str]:

@@ -20,7 +20,7 @@ from psro_ro.support.errors import InputError
 from psro_ro.support.folders import refuse_foreign
 
 _PACKAGES = ("psro_ro", "numpy", "scipy", "numba", "highspy", "torch", "open_spiel", "hydra-core")
-_RESULTS = (layout.SUMMARY, *layout.PHASE_GAMES.values(), layout.FIGURE)
+_RESULTS = (layout.SUMMARY, *layout.PHASE_GAMES.values(), layout.FIGURE, layout.BEHAVIOUR)
 
 
 def check_folder(path: Path, config: Config, fingerprint: str) -> dict[str, Any] | None:

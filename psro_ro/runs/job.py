@@ -14,6 +14,7 @@ from psro_ro.loop.run import Run
 from psro_ro.oracles.base import Training
 from psro_ro.runs import layout
 from psro_ro.runs.assembly import assemble, job_settings
+from psro_ro.runs.behaviour import complete_behaviour, store_behaviour
 from psro_ro.runs.checkpoints import Checkpoint
 from psro_ro.runs.config import Config
 from psro_ro.runs.folder import Journal, check_folder, finished_summary, start_folder
@@ -81,6 +82,7 @@ def execute(config: Config, run: Run[Any], place: Place, watcher: Watcher) -> di
             summary = finished_summary(folder, run.iterations)
             if summary and journal.is_whole(summary):
                 log.info("%s holds this run, finished.", folder)
+                complete_behaviour(folder, run.game)
                 return summary
             if journal.checkpoints:
                 log.info("Resuming from iteration %d.", len(journal.checkpoints) - 1)
@@ -138,8 +140,10 @@ class _Execution:
         summary["devices"] = sorted({point["device"] for point in points if point.get("device")})
         try:
             if self.stored:
-                write_games(folder, self.stored)
+                games = write_games(folder, self.stored)
                 self._draw(summary)
+                if not error:
+                    store_behaviour(folder, run, summary, games)
         finally:
             self.wandb.finish(folder, summary)
         # The summary comes last, since it marks the run as ended.

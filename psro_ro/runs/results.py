@@ -9,6 +9,7 @@ from psro_ro.formats import write_arrays
 from psro_ro.loop.evaluator import Figures, Outcome
 from psro_ro.loop.run import PHASES, Run
 from psro_ro.runs import layout
+from psro_ro.support.arrays import Arrays
 
 Outcomes = Mapping[str, Outcome[Any]]
 """The last iteration of each phase."""
@@ -60,9 +61,12 @@ def describe_objectives(run: Run[Any]) -> list[dict[str, Any]]:
     ]
 
 
-def write_games(folder: Path, outcomes: Outcomes) -> None:
+def write_games(folder: Path, outcomes: Outcomes) -> dict[str, Arrays]:
+    """It gives the content of each phase's file."""
+    written = {}
     for phase, outcome in outcomes.items():
-        arrays = outcome.empirical.arrays() | outcome.answer.arrays("target")
+        arrays = written[phase] = outcome.empirical.arrays() | outcome.answer.arrays("target")
         if solution := outcome.figures.solution:
             arrays |= solution.arrays("solution")
         write_arrays(folder / layout.PHASE_GAMES[phase], arrays)
+    return written

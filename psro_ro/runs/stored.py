@@ -58,6 +58,8 @@ class StoredRun:
         if self.summary:
             self.summary.setdefault("best", None)
         self.player_names: list[str] = manifest["players"]
+        self.game_kind: str = manifest["game_kind"]
+        self.game_fingerprint: str = manifest["game_fingerprint"]
 
     def __repr__(self) -> str:
         solution = self._solutions.get(PHASES[self._phase])
@@ -171,6 +173,11 @@ class StoredRun:
                 f"no strategy {index} of player {player}: the populations have {sizes}"
             )
         return held[player][index]
+
+    @property
+    def empirical_games(self) -> dict[str, EmpiricalGame[Any]]:
+        """As the checkpoints have them, at the end of `steer`, `settle` and `best`."""
+        return self._replayed
 
     @property
     def _sizes(self) -> Sequence[int]:

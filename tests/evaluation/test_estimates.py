@@ -7,7 +7,7 @@ from psro_ro import Evaluate, Run, games, solvers
 from psro_ro.formats.table import Samples, Table
 from psro_ro.games.sampled_table import table_game
 from psro_ro.oracles import Oracle
-from psro_ro.runs.console import _regret
+from psro_ro.runs.figure_text import regret_text
 
 QUIET = Evaluate(())
 SLOPE = 0.2 * np.array(np.meshgrid(range(3), range(3), indexing="ij"))
@@ -95,4 +95,4 @@ def test_a_learners_regret_reads_as_a_floor(answer, text):
     oracle = Stubborn()
     oracle.answer = answer
     run = Run(NoExactResponses(games.travelers_dilemma().table), oracle=oracle, iterations=0)
-    assert _regret(run.finish().figures.described()) == text and run.status == "budget"
+    assert regret_text(run.finish().figures.described()) == text and run.status == "budget"

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -117,6 +117,22 @@ class Environment:
                     batch.step(rows, view.actions(choices.argmax(axis=1)))
             self._idle += copies
             return batch.payoffs(range(len(seeds)))
+
+    def transcript(
+        self, profile: Sequence[Policy], rng: np.random.Generator
+    ) -> tuple[list[tuple[int, Any]], list[float]]:
+        """One episode: each player and action in turn, and the payoffs."""
+        seed, shared_seed = rng.integers(2**31, size=2).tolist()
+        teams, env = self.teams([[policy] for policy in profile]), self.take()
+        totals, moves, first = [0.0] * len(teams), [], np.zeros(1, np.int64)
+        with one_line_faults(self.name), _global_seeds(shared_seed), suppress(StopIteration):
+            decisions = episode(env, seed, self.players, totals, self.max_steps)
+            player, observation, info = next(decisions)
+            while True:
+                moves.append((player, teams[player].actions(first, [observation], [info], rng)[0]))
+                player, observation, info = decisions.send(moves[-1][1])
+        self._idle.append(env)
+        return moves, totals
 
 
 class _Batch:

@@ -39,7 +39,7 @@ class Fetch:
     def __call__(self, orders: Sequence[Order]) -> None:
         """All are of one stream."""
         try:
-            while orders := [order for order in orders if self._read(order).missing]:
+            while orders := [order for order in orders if self.read(order).missing]:
                 with closing(self._work.results(self._calls(orders))) as arrivals:
                     for arrived in arrivals:
                         self._keep(arrived)
@@ -47,7 +47,8 @@ class Fetch:
             for name in list(self._claimed):
                 self._release(name)
 
-    def _read(self, order: Order) -> Order:
+    def read(self, order: Order) -> Order:
+        """Fill in what the store has."""
         stop, players = order.payoffs.shape
         if order.missing:
             for first, flat in self._store.read(
@@ -64,7 +65,7 @@ class Fetch:
             self._claim(first := orders[0], wait=True)
         for part in [first], free:
             for order in part:
-                if not self._read(order).missing:  # another run may have drawn it meanwhile
+                if not self.read(order).missing:  # another run may have drawn it meanwhile
                     self._release(order.cell.name)
                 for start, end in self._draw.spans(order.start, len(order.payoffs)):
                     if np.isnan(order.payoffs[start:end, 0]).any():

@@ -4,7 +4,8 @@ import hashlib
 import json
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -64,6 +65,7 @@ class Sampler:
         self._held: dict[tuple[int, str], Floats] = {}
         self._held_size = 0
         self._memory: tuple[object, Store] | None = None
+        self._may_draw = True
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy has no store open. The simulator is left to last, as it may hold its game."""
@@ -119,6 +121,16 @@ class Sampler:
             now = self._versions()
             _drifted.update({now[p]: own for p, own in self.makers.items() if now[p] != own})
 
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Inside, samples that the store lacks raise `OutOfSamplesError`, and are not drawn."""
+        self._may_draw = False
+        try:
+            yield
+        finally:
+            self._may_draw = True
+            self.store.close()
+
     def cell(self, profile: tuple[Any, ...], stream: int) -> Cell:
         if profile not in self._names:
             self._names[profile] = self._named(profile)
@@ -155,7 +167,11 @@ class Sampler:
             Order(cell, found[cell.name], count, self._draw) for cell, count in wanted.values()
         ]
         if orders:
-            Fetch(self.store, self._draw, self._work)(orders)
+            fetch = Fetch(self.store, self._draw, self._work)
+            if self._may_draw:
+                fetch(orders)
+            elif any(fetch.read(order).missing for order in orders):
+                raise OutOfSamplesError("the store lacks these samples")
         for order in orders:
             found[order.cell.name] = self._hold(order)
         return [found[cell.name][:count] for cell, count in zip(cells, episodes, strict=True)]

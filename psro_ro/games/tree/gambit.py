@@ -45,6 +45,10 @@ class GambitFile:
         states = (replace(tree.states[player], labels=self._labels(player)) for player in players)
         return replace(tree, states=tuple(states))
 
+    def chance_label(self, action: int) -> str:
+        """Of one of chance's actions, by its number in the tree."""
+        return self._action_labels[True][action]
+
     def _state_string(self, information_set: InformationSet) -> str:
         """OpenSpiel's information state string."""
         player, number, label, _ = information_set

@@ -1,0 +1,1 @@
+"""What the players do under a solution, as plain data: figures by name, and sentences."""
