@@ -1,4 +1,7 @@
-"""PSRO and JPSRO with generalized response objectives."""
+"""PSRO and JPSRO with generalized response objectives.
+
+The examples in docstrings assume `import numpy as np` and `from psro_ro import *`.
+"""
 
 import lazy_loader
 

@@ -25,7 +25,13 @@ from psro_ro.support.plugins import blame, name_of
 
 
 def check_objective(function: Callable[..., Values], players: int = 2) -> None:
-    """It gives a finite number for each payoff vector, whatever else is in the batch."""
+    """Check that `function` values each payoff vector of so many `players` by itself alone.
+
+    The values must be finite. Like every check here, it raises a `PsroError` that names the fault.
+
+    Examples:
+        >>> contracts.check_objective(lambda payoffs, player, alpha: payoffs.min(axis=-1))
+    """
     payoffs = np.random.default_rng(0).uniform(0, 10, (4, 5, players))
     for player in range(players):
         for alpha in 0.0, 0.8, 1.0:
@@ -36,7 +42,13 @@ def check_objective(function: Callable[..., Values], players: int = 2) -> None:
 
 
 def check_solver(solver: Solver, players: int = 2) -> None:
-    """It gives a distribution, of its concept if it has one, also on degenerate games."""
+    """Check that `solver` gives a distribution, of its concept if it has one.
+
+    It is tried on small tables of so many `players`, degenerate ones among them.
+
+    Examples:
+        >>> contracts.check_solver(solvers.Uniform(), players=3)
+    """
     for payoffs in _tables(players):
         sizes = payoffs.shape[1:]
         once = [np.ones(size, dtype=np.int64) for size in sizes]
@@ -56,7 +68,11 @@ def check_solver(solver: Solver, players: int = 2) -> None:
 
 
 def check_game(game: Game[Any]) -> None:
-    """Its cells are repeatable, its strategies can be stored, and its responses are best."""
+    """Check that `game` has repeatable cells, strategies that can be stored, and best responses.
+
+    Examples:
+        >>> contracts.check_game(games.travelers_dilemma())
+    """
     with blame(game):
         empirical = _first_game(game)
         if game.roles:
@@ -94,7 +110,13 @@ def _check_role_game(game: Game[Any], empirical: EmpiricalGame[Any]) -> None:
 
 
 def check_oracle(oracle: Oracle, game: Game[Any]) -> None:
-    """It gives a strategy of `game`, the same for the same request, and the best if it says so."""
+    """Check that `oracle` gives a strategy of `game`, the same for the same request.
+
+    If it claims that its responses are best, that is checked too.
+
+    Examples:
+        >>> contracts.check_oracle(oracles.Exact(), games.travelers_dilemma())
+    """
     with blame(oracle):
         game = oracle.form_of(game)
         oracle.check(game)
@@ -117,7 +139,13 @@ def check_oracle(oracle: Oracle, game: Game[Any]) -> None:
 
 
 def check_simulator(game: Game[Any]) -> None:
-    """Its turns fit its spaces, its episodes repeat, and they pay what the game's cells say."""
+    """Check the simulator that `game` gives to learners.
+
+    Its turns must fit its spaces, and its episodes must repeat and pay what the game's cells say.
+
+    Examples:
+        >>> contracts.check_simulator(games.travelers_dilemma())
+    """
     with blame(game):
         for goal in _own_payoff_goals(_first_game(game)):
             _check_arena(game, game.simulator(), goal.others)

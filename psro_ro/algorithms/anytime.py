@@ -26,6 +26,11 @@ class Anytime(Algorithm):
 
     With exact responses in a tree or table that is a linear program, and regret never rises.
     Otherwise the mixture minimises regret against a response while that is trained against it.
+
+    Examples:
+        >>> pennies = games.TableGame([[[1, -1], [-1, 1]], [[-1, 1], [1, -1]]])
+        >>> Run(pennies, algorithm=algorithms.Anytime()).finish().is_equilibrium
+        True
     """
 
     rounds: Literal["auto"] | PositiveCount = "auto"
@@ -71,6 +76,12 @@ class SelfPlayPSRO(Anytime):
     """Anytime PSRO, where the mixture also has a new strategy that trains against the response.
 
     That strategy's time average joins the population too.
+
+    Examples:
+        >>> pennies = games.TableGame([[[1, -1], [-1, 1]], [[-1, 1], [1, -1]]])
+        >>> run = Run(pennies, algorithm=algorithms.SelfPlayPSRO(rounds=2), iterations=1)
+        >>> run.finish().iteration
+        1
     """
 
     step: Annotated[float, Field(gt=0, le=1, strict=True)] = 0.1

@@ -20,7 +20,16 @@ from psro_ro.support.settings import settings
 
 @dataclass(frozen=True)
 class Stage(Generic[S]):
-    """What an algorithm may know and do while the populations grow by one iteration."""
+    """What an algorithm may know and do while the populations grow by one iteration.
+
+    Examples:
+        >>> class AgainstUniform(algorithms.Algorithm):
+        ...     def goals(self, stage):
+        ...         return [stage.goal(p, np.ones(stage.empirical.sizes)) for p in stage.players]
+        >>> run = Run(games.travelers_dilemma(), algorithm=AgainstUniform(), iterations=1)
+        >>> run.finish().empirical.sizes
+        (2, 2)
+    """
 
     empirical: EmpiricalGame[S]
     """Its `strategies` are the populations, and its `payoffs` are `[player, s1, ..., sn]`."""
@@ -29,7 +38,9 @@ class Stage(Generic[S]):
     objectives: Sequence[Goal[S]]
     """What `ro` asks of each player, with no opponents yet."""
     iteration: int
+    """The number of the iteration that is being made, from 1."""
     rng: np.random.Generator
+    """The only source of randomness that keeps a run repeatable."""
     memory: Arrays
     """Kept for the next iteration, and checkpointed. Replace its arrays; never write into them."""
     solver_memory: Arrays
@@ -37,6 +48,7 @@ class Stage(Generic[S]):
     seed: int
     """The seed of the run's cells, in a game that samples them."""
     oracle: Oracle
+    """The run's."""
     respond: Callable[[Sequence[Goal[S]]], list[S]]
     """The oracle's response to each of some further goals. None joins unless it is admitted."""
     practice: Callable[[Goal[S], int], Callable[[Goal[S]], S]]
@@ -49,14 +61,16 @@ class Stage(Generic[S]):
 
     @property
     def game(self) -> Game[S]:
+        """The full game."""
         return self.empirical.game
 
     @property
     def players(self) -> range:
+        """The indices of the populations."""
         return range(len(self.empirical.sizes))
 
     def goal(self, player: int, weights: Floats | None = None) -> Goal[S]:
-        """The player's objective against the target, or against `weights` `[s1, ..., sn]`."""
+        """The objective of `player` against the target, or against `weights` `[s1, ..., sn]`."""
         if weights is None:
             return self.objectives[player].against(
                 self.target.recommendations(player, False)[0].others
@@ -73,7 +87,18 @@ class Stage(Generic[S]):
 
 
 class Algorithm:
-    """Which responses are asked for, which strategies join, and what solves. Override any."""
+    """Which responses are asked for, which strategies join, and what solves. Override any.
+
+    Its methods are given the run's `game`, `oracle` and `objectives`, or the `stage` of an
+    iteration.
+
+    Examples:
+        >>> class FirstPlayerOnly(algorithms.Algorithm):
+        ...     def goals(self, stage):
+        ...         return [stage.goal(0)]
+        >>> Run(games.travelers_dilemma(), algorithm=FirstPlayerOnly()).finish().empirical.sizes
+        (2, 1)
+    """
 
     deterministic: ClassVar[bool] = False
     """Whether the same empirical game and target always get the same goals and admissions."""
@@ -93,12 +118,17 @@ class Algorithm:
         return [stage.goal(player) for player in stage.players]
 
     def admit(self, stage: Stage[S], responses: Block[S]) -> Block[S]:
-        """The strategies that join each population, given each player's responses."""
+        """The strategies that join each population, given each player's `responses`."""
         return responses
 
 
 @settings
 class PSRO(Algorithm):
-    """Each player responds to the meta-solver's answer (Lanctot et al. 2017)."""
+    """Each player responds to the meta-solver's answer (Lanctot et al. 2017).
+
+    Examples:
+        >>> Run(games.travelers_dilemma(), algorithm=algorithms.PSRO()).finish().is_equilibrium
+        True
+    """
 
     deterministic = True

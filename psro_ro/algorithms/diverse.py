@@ -25,6 +25,11 @@ class Diverse(Algorithm):
     Elsewhere it is the distance of the response's row from all that mixtures of the population
     match or beat. Plain distance from their hull would also reward being worse.
     A strategy that is already held has no bonus, so it is chosen only if it is a best response.
+
+    Examples:
+        >>> run = Run(games.travelers_dilemma(), algorithm=algorithms.Diverse(weight=0.2))
+        >>> run.finish().figures.payoffs
+        [2.0, 2.0]
     """
 
     weight: NonNegative = 0.5

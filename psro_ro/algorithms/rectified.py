@@ -16,6 +16,11 @@ class Rectified(Algorithm):
 
     To beat or tie is to get at least the strategy's mean payoff against the target. At a Nash
     equilibrium of a symmetric zero-sum game that is 0, as in the paper.
+
+    Examples:
+        >>> run = Run(games.travelers_dilemma(), algorithm=algorithms.Rectified())
+        >>> run.finish().figures.payoffs
+        [2.0, 2.0]
     """
 
     deterministic = True

@@ -28,7 +28,12 @@ class Latest(Solver):
 
 @settings
 class SelfPlay(Algorithm):
-    """Iterated response, which reports the latest profile. It cycles where the game does."""
+    """Iterated response, which reports the latest profile. It cycles where the game does.
+
+    Examples:
+        >>> Run(games.travelers_dilemma(), algorithm=algorithms.SelfPlay()).finish().figures.payoffs
+        [2.0, 2.0]
+    """
 
     def solver(self, game: Game[Any], oracle: Oracle) -> Solver:
         return Latest()

@@ -28,11 +28,17 @@ class XDO(Algorithm):
     An iteration is a batch of passes. Its average profile joins the populations, and is both the
     target and the solution. Responses join once the restricted game is solved well enough, and if
     they bring a new action, CFR starts again.
+
+    Examples:
+        >>> run = Run(games.openspiel_game("kuhn_poker"), algorithm=algorithms.XDO(), iterations=5)
+        >>> round(run.finish().figures.payoffs[0], 2)
+        -0.06
     """
 
     passes: PositiveCount = 100
     """In an iteration. A pass updates both players."""
     update: Update = "dcfr"
+    """The variant of CFR."""
 
     name: ClassVar[str] = "xdo"
 
@@ -89,7 +95,13 @@ class XDO(Algorithm):
 
 @settings
 class CFR(XDO):
-    """XDO with every action allowed, which needs no responses."""
+    """XDO with every action allowed, which needs no responses.
+
+    Examples:
+        >>> run = Run(games.openspiel_game("kuhn_poker"), algorithm=algorithms.CFR(), iterations=1)
+        >>> round(run.finish().figures.payoffs[0], 3)
+        -0.056
+    """
 
     name = "cfr"
 

@@ -12,7 +12,14 @@ from psro_ro.support.errors import InputError
 
 @contextmanager
 def atomic_write(path: str | Path) -> Iterator[BinaryIO]:
-    """A binary file that replaces `path` once the block has ended without an error."""
+    """A binary file that replaces `path` once the block has ended without an error.
+
+    Examples:
+        >>> from psro_ro.formats import atomic_write
+        >>> with atomic_write("notes.txt") as file:
+        ...     file.write(b"done")
+        4
+    """
     target = Path(os.path.realpath(path))  # a link keeps pointing at the new content
     # Not `tempfile`: its files ignore the umask, and nobody else could read the result.
     temporary = target.parent / f".{secrets.token_hex(8)}.tmp"

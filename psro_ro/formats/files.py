@@ -37,6 +37,13 @@ def read_table(
         players: The file holds the payoffs of this many players; as text, a row per profile.
         labels: Which of a text matrix's rows and columns have labels.
         decimal: The decimal mark of a text file.
+        path: The file.
+
+    Examples:
+        >>> from psro_ro.formats import read_table
+        >>> np.save("wins.npy", [[0.5, 0.75], [0.25, 0.5]])
+        >>> read_table("wins.npy", matrix="win_rates").payoffs[1].tolist()
+        [[0.5, 0.25], [0.75, 0.5]]
     """
     if labels and not matrix:
         raise InputError("game.labels: describes a single matrix; set game.matrix too")
@@ -52,7 +59,14 @@ def read_table(
 
 
 def write_table(table: Table, path: str | Path) -> None:
-    """Write an .nfg, .csv or .npz file atomically. It reads back to the same payoffs and names."""
+    """Write `table` atomically to `path`, an .nfg, .csv or .npz file.
+
+    It reads back to the same payoffs and names.
+
+    Examples:
+        >>> from psro_ro.formats import Table, write_table
+        >>> write_table(Table(np.zeros((2, 1, 1)), [["a"], ["b"]], ["row", "column"]), "game.nfg")
+    """
     payoffs = np.asarray(table.payoffs, dtype=float)
     table = named_table(payoffs, str(path), *table[1:])
     suffix = Path(path).suffix.lower()

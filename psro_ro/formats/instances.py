@@ -26,12 +26,27 @@ _GAP = re.compile(r"""(?<=\d)[\s,;|"']+(?=[\d+])""")
 
 
 def read_instances(path: str | Path) -> Ints:
-    """`[instance, 3, item]`: the pool, the first player's values and the second player's."""
+    """The bargaining instances in the text file `path`, as `[instance, 3, item]`.
+
+    Each has the pool, the first player's values and the second player's.
+
+    Examples:
+        >>> from psro_ro.formats import read_instances
+        >>> np.savetxt("instances.txt", ["1,2,3 8,1,0 4,0,2"], "%s")
+        >>> read_instances("instances.txt").shape
+        (1, 3, 3)
+    """
     return parse_instances(read_text(path, MAX_BYTES), str(path))
 
 
 def parse_instances(text: str, source: str) -> Ints:
-    """As `read_instances`, for text in memory. Errors call it `source`."""
+    """As `read_instances`, for `text` in memory. Errors call it `source`.
+
+    Examples:
+        >>> from psro_ro.formats import parse_instances
+        >>> parse_instances("1,2,3 8,1,0 4,0,2", "example").tolist()
+        [[[1, 2, 3], [8, 1, 0], [4, 0, 2]]]
+    """
     rows: list[list[int]] = []
     lines, is_grouped, heading = [], False, (list[str](), source)
     for number, line in enumerate(text.splitlines(), 1):

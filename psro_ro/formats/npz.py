@@ -31,7 +31,13 @@ def read_array(path: str | Path) -> NDArray[Any]:
 
 
 def read_arrays(path: str | Path, names: Collection[str] | None = None) -> Arrays:
-    """The arrays of an .npz file: all of them, or those of `names` that it has."""
+    """The arrays of the .npz file `path`: all of them, or those of `names` that it has.
+
+    Examples:
+        >>> from psro_ro.formats import read_arrays
+        >>> read_arrays("outputs/run/empirical_game.npz", ["payoffs"])["payoffs"].shape
+        (2, 5, 5)
+    """
     with opened(path) as stream, _damage_reported(path, ".npz"), zipfile.ZipFile(stream) as archive:
         members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
         wanted = {key: member for key, member in members.items() if names is None or key in names}
@@ -46,7 +52,12 @@ def read_arrays(path: str | Path, names: Collection[str] | None = None) -> Array
 
 
 def write_arrays(path: str | Path, arrays: Mapping[str, ArrayLike]) -> None:
-    """Write an .npz file atomically. The same arrays always give the same bytes."""
+    """Write `arrays` to the .npz file `path` atomically. The same ones give the same bytes.
+
+    Examples:
+        >>> from psro_ro.formats import write_arrays
+        >>> write_arrays("weights.npz", {"weights": [0.5, 0.5]})
+    """
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
         for key, value in arrays.items():
             array = np.asarray(value)

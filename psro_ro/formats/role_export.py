@@ -30,11 +30,15 @@ class _Group(NamedTuple):
 
 
 def write_role_table(table: RoleTable, path: str | Path, layout: Layout | None = None) -> None:
-    """Write a .json file atomically, with the samples if the table has them.
+    """Write `table` atomically to the .json file `path`, with its samples if it has them.
 
-    The layout is `gameanalysis`, unless the table has only a summary of its samples.
+    `layout` is `gameanalysis` by default, unless the table has only a summary of its samples.
     `summary` keeps their number, mean and standard deviation. `full` gives each player the mean
     payoff of their group in an observation.
+
+    Examples:
+        >>> from psro_ro.formats import read_role_table, write_role_table
+        >>> write_role_table(read_role_table("roles.json"), "copy.json")
     """
     is_summary = table.samples is None and table.observations is not None
     layout = layout or ("summary" if is_summary else "gameanalysis")

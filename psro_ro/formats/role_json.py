@@ -50,9 +50,14 @@ def has_roles(content: dict[str, Any]) -> bool:
 
 
 def read_role_table(path: str | Path) -> RoleTable:
-    """The role-symmetric game in a JSON file of gameanalysis or EGTAOnline.
+    """The role-symmetric game in `path`, a JSON file of gameanalysis or EGTAOnline.
 
     A profile without payoffs counts as missing, and one that stands twice has both as samples.
+
+    Examples:
+        >>> from psro_ro.formats import read_role_table
+        >>> read_role_table("roles.json").strategy_names
+        [['dare', 'yield']]
     """
     return role_table(read_payoffs_object(path), str(path))
 

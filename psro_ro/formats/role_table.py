@@ -20,6 +20,12 @@ class RoleTable(NamedTuple):
     """A row for each group: the players of one profile who use one strategy.
 
     Strategies are numbered through all roles. With `stderr` the payoffs are estimated means.
+    `role_names`, `players` and `strategy_names` have an entry for each role.
+
+    Examples:
+        >>> from psro_ro.formats import read_role_table
+        >>> read_role_table("roles.json").players
+        [2]
     """
 
     role_names: list[str]
@@ -58,13 +64,13 @@ class RoleTable(NamedTuple):
         return np.bincount(self.groups[:, 0], self.groups[:, 2] * self.payoffs).astype(float)
 
     def dense(self, values: Floats | Ints, elsewhere: float = np.nan) -> Floats:
-        """`[group]` values as `[profile, strategy]`."""
+        """`[group]` `values` as `[profile, strategy]`, with `elsewhere` where nobody plays."""
         array = np.full((len(self.firsts), len(self.owners)), elsewhere)
         array[self.groups[:, 0], self.groups[:, 1]] = values
         return array
 
     def restricted(self, strategies: Sequence[Sequence[int]]) -> "RoleTable":
-        """The profiles of some strategies of each role, which are numbered as they are listed."""
+        """The profiles of some `strategies` of each role, which are numbered as they are listed."""
         starts = np.cumsum([0, *map(len, self.strategy_names)])
         chosen = np.concatenate([starts[r] + np.array(own) for r, own in enumerate(strategies)])
         numbers = np.full(starts[-1], -1)
@@ -91,12 +97,14 @@ class RoleTable(NamedTuple):
         )
 
     def arrays(self) -> Arrays:
+        """The table as a run folder stores it."""
         arrays = zip(self._fields[3:], self[3:], strict=True)
         names = np.asarray(json.dumps(self[:3]).encode())
         return {"roles": names, **{name: np.asarray(a) for name, a in arrays if a is not None}}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "RoleTable":
+        """The table from what `arrays` gave."""
         roles, players, names = json.loads(arrays["roles"].item())
         return cls(roles, players, names, **{k: arrays[k] for k in cls._fields[3:] if k in arrays})
 

@@ -14,7 +14,13 @@ _PLAIN = re.compile(
 
 
 def escape_cell(text: str) -> str:
-    """`text`, behind an apostrophe if a spreadsheet could run it as a formula or rewrite it."""
+    """`text`, behind an apostrophe if a spreadsheet could run it as a formula or rewrite it.
+
+    Examples:
+        >>> from psro_ro.formats import escape_cell
+        >>> print(escape_cell("=1+1"))
+        '=1+1
+    """
     return text if _PLAIN.match(text) and text == text.strip() else "'" + text
 
 

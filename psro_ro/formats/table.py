@@ -37,6 +37,12 @@ class Table(NamedTuple):
     """A game in normal form: `payoffs` is indexed `[player, s1, ..., sn]`.
 
     With `samples` or `stderr`, the payoffs are estimated means. With neither, they are exact.
+    `strategy_names` and `player_names` have an entry for each player.
+
+    Examples:
+        >>> from psro_ro.formats import Table
+        >>> Table(np.zeros((2, 1, 2)), [["stay"], ["left", "right"]], ["row", "column"])
+        <Table: row, column, 1 x 2 strategies>
     """
 
     payoffs: PayoffTensor

@@ -34,7 +34,13 @@ def as_measure(reward: Reward) -> Measure:
 
 
 class Cells(NamedTuple):
-    """Expectations for the profiles of a block."""
+    """Expectations for the profiles of a block.
+
+    Examples:
+        >>> cells = games.Cells.sampled(np.array([[[1.0]], [[3.0]]]))
+        >>> cells.mean.tolist(), cells.stderr.tolist()
+        ([[2.0]], [[1.0]])
+    """
 
     mean: Floats
     """`[player, s1, ..., sn]`, or `[k, s1, ..., sn]` under a measure."""
@@ -47,6 +53,7 @@ class Cells(NamedTuple):
 
     @classmethod
     def sampled(cls, samples: Floats) -> Self:
+        """The means of `samples` `[episode, player, s1, ..., sn]`, which are kept too."""
         return cls(samples.mean(axis=0), samples)
 
     @property
@@ -56,6 +63,7 @@ class Cells(NamedTuple):
 
     @property
     def stderr(self) -> Floats:
+        """The standard error of each mean; 0 where it is exact."""
         if self.samples is None:
             return np.zeros_like(self.mean) if self.errors is None else self.errors
         return np.asarray(self.samples.std(axis=0, ddof=1) / np.sqrt(len(self.samples)))
@@ -90,6 +98,17 @@ class Game(ABC, Generic[S]):
 
     A game must give first strategies and payoffs. It offers exact responses by overriding
     `best_response`, and learned ones by overriding `simulator`.
+
+    Its methods share these arguments. `player` is an index from 0, and `strategy` is one of that
+    player's. `others` is a distribution over the other players' strategies, and `own` lists
+    strategies that meet them. `seed` fixes the draws of a sampled game. `measure` maps each
+    outcome's payoffs to numbers that are averaged in their place. `reward` and `goal` are what a
+    response maximises, and `rules` say how it breaks ties.
+
+    Examples:
+        >>> game = games.travelers_dilemma()
+        >>> isinstance(game, games.Game), game.players, game.sampled
+        (True, 2, False)
     """
 
     kind: ClassVar[str] = "custom"
@@ -102,6 +121,7 @@ class Game(ABC, Generic[S]):
     """The values of those that are best at driving regret to zero."""
 
     players: int
+    """How many there are."""
     lowest_payoffs: Floats
     """`[player]`: a lower bound on what any outcome pays."""
     sequential: bool = True
@@ -140,18 +160,25 @@ class Game(ABC, Generic[S]):
 
     @property
     def player_names(self) -> list[str]:
+        """A name to show for each population."""
         return [f"player {p}" for p in range(self.players)]
 
     @abstractmethod
     def first_strategies(self, init: Init, rng: np.random.Generator) -> list[list[S]]:
-        """The first population. Raises `InputError` for an `init` that makes no sense here."""
+        """The first population, by the rule `init` and any draws from `rng`.
+
+        Raises `InputError` for a rule that makes no sense here.
+        """
 
     def for_run(self, seed: int) -> Self:
         """The game as one run uses it. A simulator gives a copy, with that run's samples."""
         return self
 
     def check_init(self, init: Init) -> None:
-        """Raise that error before any work is done. Override it where first strategies are slow."""
+        """Raise the error for a bad `init` before any work is done.
+
+        Override it where first strategies are slow.
+        """
         self.first_strategies(init, np.random.default_rng(0))
 
     @abstractmethod
@@ -159,6 +186,10 @@ class Game(ABC, Generic[S]):
         """The true expected payoffs of every profile of `block`, or the mean of `measure`.
 
         A sampled cell depends on its profile and `seed` alone, not on the rest of the block.
+
+        Examples:
+            >>> games.travelers_dilemma().payoffs([[0], [0, 1]]).mean.tolist()
+            [[[6.0, 3.0]], [[6.0, 7.0]]]
         """
 
     def against(
@@ -170,9 +201,10 @@ class Game(ABC, Generic[S]):
     def listed_payoffs(
         self, strategies: Block[S], profiles: Ints, seed: int = 0, measure: Measure | None = None
     ) -> Floats:
-        """`[episode, player, k]`: as `payoffs(...).episodes`, for `[k, player]` listed profiles.
+        """`[episode, player, k]`: as `payoffs(...).episodes`, for some listed profiles.
 
-        It makes a call for each profile of the later players. Override it where that is slow.
+        `profiles` `[k, player]` are indices into `strategies`. It makes a call for each profile of
+        the later players, so override it where that is slow.
         """
         later, groups = np.unique(profiles[:, 1:], axis=0, return_inverse=True)
         rows = np.argsort(groups, kind="stable")
@@ -206,14 +238,14 @@ class Game(ABC, Generic[S]):
 
     @abstractmethod
     def decode(self, player: int, arrays: Arrays) -> S:
-        """The strategy that `encode` stored."""
+        """The strategy that `encode` stored as `arrays`."""
 
     def key(self, player: int, strategy: S) -> Hashable:
         """Equal for two strategies just when the second is a repeat of the first."""
         return tuple(array.tobytes() for array in self.encode(player, strategy).values())
 
     def is_strategy(self, player: int, candidate: object) -> bool:
-        """Whether an oracle's answer can be played, as far as the game can tell."""
+        """Whether `candidate`, an oracle's answer, can be played, as far as the game can tell."""
         return candidate is not None
 
     def label(self, player: int, strategy: S) -> str | None:
@@ -231,7 +263,7 @@ class Game(ABC, Generic[S]):
 
     @classmethod
     def from_definition(cls, arrays: Arrays) -> "Game[Any]":
-        """A game in which stored strategies can be decoded and played."""
+        """A game in which stored strategies can be played, from the `arrays` of `definition`."""
         raise InputError("this run's game is a plug-in: pass it, as in load_run(folder, game=game)")
 
     def why_not_exact(self) -> str | None:
@@ -263,6 +295,7 @@ class Game(ABC, Generic[S]):
         return self.mean_reward(others, self.best_response(others, reward, rules), reward)
 
     def mean_reward(self, others: Others[S], own: S, reward: Reward) -> float:
+        """The mean of `reward` when the one strategy `own` meets `others`."""
         return float(self.against(others, [own], measure=as_measure(reward))[0, 0])
 
     def best_response_to_terms(self, goal: Goal[S], rules: Rules) -> S | None:
@@ -275,7 +308,7 @@ class Game(ABC, Generic[S]):
     def search_best(self, question: Question[S]) -> Findings[S] | None:
         """One batch of this game's own search for its best equilibrium; None if it has none.
 
-        The findings depend on the question alone, so a batch is a count of work and not of time.
+        The findings depend on `question` alone, so a batch is a count of work and not of time.
         """
         return None
 

@@ -27,10 +27,19 @@ def file_game(
     one_population: StrictBool = False,
     reduce: PositiveCount | None = None,
 ) -> Game[Any]:
-    """The game in a file, with its names. The first settings are those of `formats.read_table`.
+    """The game in a file, with its names: a table, a game tree or a role-symmetric game.
 
-    `one_population` makes a symmetric table a role-symmetric game. `reduce` solves such a game's
-    deviation-preserving reduction to so many players a role.
+    `matrix`, `players`, `labels` and `decimal` are those of `formats.read_table`.
+
+    Args:
+        path: An .nfg, .efg, .npy, .npz, .json, .csv, .tsv or .txt file.
+        one_population: Make a symmetric table a role-symmetric game.
+        reduce: Solve such a game's deviation-preserving reduction to so many players a role.
+
+    Examples:
+        >>> np.save("pennies.npy", [[1, -1], [-1, 1]])
+        >>> games.file_game("pennies.npy", matrix="zero_sum").constant_sum
+        True
     """
     if not path:
         raise InputError("game.path: name the game's file, as in game.path=table.nfg")

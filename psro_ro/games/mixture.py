@@ -14,7 +14,12 @@ MAX_NAMED_PARTS = 4
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
-    """A member of a population that draws one of the table's strategies afresh for each play."""
+    """A member of a population that draws one of the table's strategies afresh for each play.
+
+    Examples:
+        >>> games.Mixture(np.array([0.25, 0.75])).label(["dare", "yield"])
+        '0.75 yield + 0.25 dare'
+    """
 
     weights: Floats
     """`[strategy]`, summing to 1."""
@@ -23,6 +28,7 @@ class Mixture:
         return described(self, self.label([f"#{k}" for k in range(len(self.weights))]))
 
     def label(self, names: Sequence[str]) -> str:
+        """Its heaviest parts, by the table's `names` for them."""
         used = np.argsort(-self.weights, kind="stable")[: np.count_nonzero(self.weights)]
         parts = [f"{self.weights[k]:.3g} {names[k]}" for k in used[:MAX_NAMED_PARTS]]
         rest = len(used) - len(parts)

@@ -16,9 +16,18 @@ def random_table_game(
     strategies: PositiveCount = 10,
     seed: Count = 0,
 ) -> TableGame:
-    """Payoffs uniform in [0, 1], less their mean over players if `zero_sum`.
+    """A table with payoffs uniform in [0, 1].
 
-    In a `potential` game each gets a common draw plus one that their own strategy cannot change.
+    Args:
+        structure: With `zero_sum`, the mean over players is taken off. In a `potential` game each
+            gets a common draw, plus one that their own strategy cannot change.
+        players: How many there are.
+        strategies: For each player.
+        seed: Of the table, which the run's own seed does not change.
+
+    Examples:
+        >>> games.random_table_game("zero_sum", players=3, strategies=4).table.shape
+        (3, 4, 4, 4)
     """
     check_players(players, "game")
     sizes = [strategies] * players

@@ -43,7 +43,21 @@ def first_best_index(values: Floats, tolerances: Floats | float = 0.0) -> int:
 
 
 class FiniteGame(Game[int]):
-    """A game whose strategies are indices into a list for each player, or in a table `Mixture`s."""
+    """A game whose strategies are indices into a list for each player, or in a table `Mixture`s.
+
+    Args:
+        strategy_names: A list for each player.
+        player_names: By default `player 0` and so on.
+
+    Examples:
+        >>> class Matching(games.FiniteGame):
+        ...     lowest_payoffs = np.zeros(2)
+        ...     def payoffs(self, block, seed=0, measure=None):
+        ...         paid = np.equal.outer(*block)[..., None] * np.ones(2)
+        ...         return games.Cells(np.moveaxis(measure(paid) if measure else paid, -1, 0))
+        >>> Run(Matching([["left", "right"]] * 2)).finish().figures.payoffs
+        [1.0, 1.0]
+    """
 
     kind = "table"
     sequential = False
@@ -137,7 +151,17 @@ class _NamesOnly(FiniteGame):
 
 
 class TableGame(FiniteGame):
-    """An n-player game in normal form: `payoffs` is indexed `[player, s1, ..., sn]`."""
+    """An n-player game in normal form.
+
+    Args:
+        payoffs: `[player, s1, ..., sn]`.
+        strategy_names: A list for each player. By default they are numbers from 0.
+        player_names: By default `player 0` and so on.
+
+    Examples:
+        >>> games.TableGame([[[0, 7], [2, 6]], [[0, 2], [7, 6]]], [["dare", "yield"]] * 2)
+        <TableGame: 2 players, 2 x 2 strategies, exact payoffs>
+    """
 
     def __init__(
         self,
@@ -208,7 +232,12 @@ def travelers_dilemma(
 ) -> TableGame:
     """Wang and Wellman 2024, Table 1, with the highest claim first.
 
-    Both get `base` plus the lower claim; whoever claimed less takes `bonus` from the other.
+    Each claims a whole number from `lowest_claim` to `highest_claim`. Both get `base` plus the
+    lower claim; whoever claimed less takes `bonus` from the other.
+
+    Examples:
+        >>> games.travelers_dilemma(highest_claim=3).strategy_names[0]
+        ['3', '2', '1']
     """
     if not 0 <= highest_claim - lowest_claim < MAX_CLAIMS:
         raise InputError(

@@ -24,6 +24,7 @@ class PPO(Algorithm):
     epochs: PositiveCount = 1
     """Passes over each batch of decisions."""
     clip: Positive = 0.2
+    """How far from 1 the ratio of a new probability to the old one still earns a gain."""
     entropy: NonNegative = 0.05
     """The weight of the entropy bonus. It falls to zero, since the greedy policy is returned."""
     value_weight: Positive = 0.5

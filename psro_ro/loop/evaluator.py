@@ -30,12 +30,20 @@ Record: TypeAlias = dict[str, Any]
 
 @settings
 class Evaluate:
-    """Which figures are computed, and how often. The last iteration is always evaluated."""
+    """Which figures are computed, and how often. The last iteration is always evaluated.
+
+    Examples:
+        >>> run = Run(games.travelers_dilemma(), evaluate=Evaluate(concepts=["nash"], every=5))
+        >>> run.finish().figures.welfare
+        {'nash': 4.0}
+    """
 
     concepts: tuple[WelfareConcept, ...] = WELFARE_CONCEPTS
+    """The solution concepts under which the empirical game's welfare is computed."""
     regret: bool = True
     """Whether to compute the solution's regret in the full game."""
     every: PositiveCount = 1
+    """The iterations from one evaluation to the next."""
     learned: bool = False
     """Whether to show, beside an exact regret, how much of it a learner finds."""
 

@@ -55,16 +55,34 @@ FORESIGHT = 25
 class Run(Generic[S]):
     """One PSRO run. Iterating it yields a record for the first population and each iteration.
 
-    `algorithm` is a variant of PSRO, such as `algorithms.XDO()`.
-    `objectives` and `alpha` are one for all players, or one for each. `anneal` is the iteration
-    at which alpha has risen to 1. `settle` allows so many further own-payoff iterations, to turn
-    the answer into an equilibrium. `best` is a goal, such as `welfare`, or a `Best`: the full game
-    is then searched for that equilibrium. Afterwards `steered`, `settled` and `best` hold the
-    results. `until_regret` ends the run once regret is under it. `cluster` is the address of a
-    Dask scheduler, to simulate and train on.
+    Afterwards `steered`, `settled` and `best` hold the results of its three phases.
 
-    >>> Run(games.travelers_dilemma(), solvers.Nash()).finish().figures.payoffs
-    [2.0, 2.0]
+    Args:
+        game: The full game.
+        mss: The meta-solver, whose answer the responses face. By default `solvers.Nash()`.
+        objectives: What responses maximise: a function or an `Objective`, or one for each player.
+        alpha: The weight of own payoff in the objective, or one for each player.
+        oracle: What finds the responses. By default `oracles.Exact()`.
+        algorithm: A variant of PSRO, such as `algorithms.XDO()`.
+        solution: The solver whose answer is evaluated. By default `mss` if that is a Berge or
+            (C)CE solver, else Nash for two players or roles, and MWCCE for more.
+        responses: `cce`, `ce` or `ce_all`. `auto` is `ce` for a CE meta-solver, else `cce`.
+        init: The first population: `default`, `random` or another rule of the game, or
+            indices or names for each player.
+        iterations: The most steered iterations.
+        anneal: The iteration at which alpha has risen to 1.
+        settle: The most further own-payoff iterations, to turn the answer into an equilibrium.
+        best: A goal such as `welfare`, or a `Best`. The full game is then searched for that
+            equilibrium.
+        evaluate: Which figures are computed, and how often.
+        seed: All random draws follow from it.
+        until_regret: End once exact regret, or else its upper confidence bound, is under this.
+        cluster: The address of a Dask scheduler, to simulate and train on.
+
+    Examples:
+        >>> run = Run(games.travelers_dilemma(), solvers.Nash())
+        >>> run.finish().figures.payoffs, run.status
+        ([2.0, 2.0], 'converged')
     """
 
     @checked
@@ -150,14 +168,17 @@ class Run(Generic[S]):
 
     @property
     def steered(self) -> Outcome[S] | None:
+        """The latest steered iteration; None before the run has started."""
         return self.outcomes.get("steer")
 
     @property
     def settled(self) -> Outcome[S] | None:
+        """The latest iteration of settling; None until then, and with `settle=0`."""
         return self.outcomes.get("settle")
 
     @property
     def best(self) -> Outcome[S] | None:
+        """The best equilibrium that the search has found; None until it has started."""
         return self.outcomes.get("best")
 
     @property
@@ -176,7 +197,12 @@ class Run(Generic[S]):
         return next(self._records)[1]
 
     def finish(self) -> Outcome[S]:
-        """Run to the end, and give `steered`."""
+        """Run to the end, and give `steered`.
+
+        Examples:
+            >>> Run(games.travelers_dilemma(), iterations=1).finish().iteration
+            1
+        """
         for _ in self:
             pass
         return self.outcomes["steer"]
@@ -186,7 +212,9 @@ class Run(Generic[S]):
     ) -> Iterator[tuple[Step[S], Record]]:
         """Each iteration's step and record, going on from the steps of an earlier run.
 
-        The last stored step of each phase is solved again.
+        Args:
+            history: The stored steps. The last of each phase is solved again.
+            on_training: Called as a learner trains.
         """
         iterations = self._iterations(history, on_training)
         with self._workers, self.game.sampler or nullcontext():

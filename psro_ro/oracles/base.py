@@ -27,11 +27,23 @@ class Training(NamedTuple):
 
 @dataclass(frozen=True)
 class Request(Generic[S]):
-    """One response to be found."""
+    """One response to be found.
+
+    Examples:
+        >>> from psro_ro.goals import Goal, Others
+        >>> highest_claim = Others.of(0, [[0], [0]], np.ones((1, 1)))
+        >>> own_payoff = Goal.weighted(highest_claim, np.array([1, 0]))
+        >>> request = oracles.Request(own_payoff, np.random.default_rng(0))
+        >>> oracles.Exact().respond(games.travelers_dilemma(), request)
+        1
+    """
 
     goal: Goal[S]
+    """What the response maximises, and against whom."""
     rng: np.random.Generator
+    """The only source of randomness that keeps a run repeatable."""
     iteration: int = 1
+    """The number of the iteration that the response joins."""
     population: Sequence[S] = ()
     """The responder's strategies so far, oldest first."""
     report: Callable[[Training], None] = field(default=lambda training: None)
@@ -52,18 +64,41 @@ class Request(Generic[S]):
 
 @dataclass(frozen=True)
 class Several(Generic[S]):
-    """What an oracle returns to have further strategies join the population beside its response."""
+    """What an oracle returns to have further strategies join the population beside its response.
+
+    Examples:
+        >>> class Eager(oracles.Oracle):
+        ...     def respond(self, game, request):
+        ...         return oracles.Several(4, further=[1, 2])
+        >>> Run(games.travelers_dilemma(), oracle=Eager(), iterations=1).finish().empirical.sizes
+        (4, 4)
+    """
 
     response: S
+    """The strategy that counts as the answer."""
     further: Sequence[S] = ()
+    """The others that join."""
 
     @staticmethod
     def of(answer: "S | Several[S]") -> "Several[S]":
+        """An oracle's `answer` in this form, whether or not it has further strategies."""
         return answer if isinstance(answer, Several) else Several(answer)
 
 
 class Oracle(ABC):
-    """Finds a strategy that maximises an objective against the others' strategies."""
+    """Finds a strategy that maximises an objective against the others' strategies.
+
+    Its methods are given the full `game`, and a `request` for each response. Subclasses write
+    `respond`.
+
+    Examples:
+        >>> class Greedy(oracles.Oracle):
+        ...     def respond(self, game, request):
+        ...         own = game.all_strategies(request.goal.player)
+        ...         return int(game.goal_values(request.goal, own).argmax())
+        >>> Run(games.travelers_dilemma(), oracle=Greedy()).finish().figures.payoffs
+        [2.0, 2.0]
+    """
 
     takes_terms: ClassVar[bool] = False
     """Whether `respond` takes a goal of several linear terms. If not, it is asked for each."""
@@ -76,7 +111,7 @@ class Oracle(ABC):
         """The response, or `Several`. It depends on the arguments alone, so that runs resume."""
 
     def respond_to_all(self, game: Game[S], requests: Sequence[Request[S]]) -> list[S]:
-        """One iteration's responses. They are independent, so an oracle may work side by side."""
+        """One iteration's `requests`. They are independent, so an oracle may work side by side."""
         return [self.respond(game, request) for request in requests]
 
     def practice(self, game: Game[S], request: Request[S], rounds: int) -> Callable[[Goal[S]], S]:

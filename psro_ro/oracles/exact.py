@@ -15,7 +15,13 @@ from psro_ro.support.settings import PositiveCount, settings
 
 @settings
 class Exact(Oracle):
-    """The pure strategy that maximises the objective."""
+    """The pure strategy that maximises the objective.
+
+    Examples:
+        >>> run = Run(games.travelers_dilemma(), oracle=oracles.Exact(ties="first"))
+        >>> run.finish().is_equilibrium
+        True
+    """
 
     off_path: str = "lenient"
     """In bargaining, what to do after an offer that the target never makes."""

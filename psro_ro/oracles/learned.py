@@ -134,9 +134,21 @@ def _reporter(request: Request[S]) -> Report:
 
 @settings
 class DQN(dqn.DQN, Learner):
-    """Responses by deep Q-learning, as in `Run(game, oracle=DQN(steps=50_000))`."""
+    """Responses by deep Q-learning. Its arguments are the settings of `oracle=dqn`.
+
+    Examples:
+        >>> run = Run(games.openspiel_game("kuhn_poker"), oracle=oracles.DQN(steps=50_000))
+        >>> run.oracle.hidden
+        [64, 64]
+    """
 
 
 @settings
 class PPO(ppo.PPO, Learner):
-    """Responses by proximal policy optimisation, as in `Run(game, oracle=PPO(steps=50_000))`."""
+    """Responses by proximal policy optimisation. Its arguments are the settings of `oracle=ppo`.
+
+    Examples:
+        >>> run = Run(games.openspiel_game("kuhn_poker"), oracle=oracles.PPO(steps=50_000))
+        >>> run.oracle.clip
+        0.2
+    """

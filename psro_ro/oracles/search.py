@@ -26,7 +26,16 @@ REMEMBERED = 8
 
 @settings
 class Search(Oracle):
-    """A black-box search. It finds a good response, which need not be the best one."""
+    """A black-box search. It finds a good response, which need not be the best one.
+
+    Examples:
+        >>> def simulate(profile, rng):
+        ...     return [-abs(profile[0] - 0.3)]
+        >>> game = games.SimulatedGame(simulate, [games.Box(0, 1)], episodes=2)
+        >>> run = Run(game, oracle=oracles.Search(candidates=20), iterations=1)
+        >>> round(run.finish().empirical.strategies[0][-1][0], 1)
+        0.3
+    """
 
     candidates: Literal["auto"] | Annotated[int, Field(ge=20, le=10**6, strict=True)] = "auto"
     """Tried for each response; `auto` is 100, and 100 more for each parameter."""

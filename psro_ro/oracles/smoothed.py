@@ -17,6 +17,12 @@ class Smoothed(Oracle):
 
     That mixture is the softmax of the strategies' values. Drawing from it keeps the population
     pure, and its noise is a perturbation that generalised weakened fictitious play allows.
+
+    Examples:
+        >>> cold = oracles.Smoothed(temperature=0.01)
+        >>> run = Run(games.travelers_dilemma(), oracle=cold, iterations=1)
+        >>> run.finish().empirical.strategies
+        [[0, 1], [0, 1]]
     """
 
     temperature: Positive = 1.0

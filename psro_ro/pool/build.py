@@ -33,19 +33,30 @@ class Pool:
     """Each round trains a strategy for each player, and simulates the cells that they add.
 
     A round depends only on those before it, so a small pool is the start of every larger one.
+
+    Examples:
+        >>> from psro_ro.pool import Pool
+        >>> Pool(games.attack_graph_game(nodes=6), steps=1000).oracle
+        'dqn'
     """
 
     game: AttackGraphGame
+    """Whose strategies are trained."""
     steps: PositiveCount = 300_000
     """The longest training."""
     oracle: Literal["dqn", "ppo"] = "dqn"
+    """The learner."""
     seed: Count = 0
+    """All random draws follow from it."""
 
     @checked
     def build(
         self, folder: Path, size: PositiveCount, report: Callable[[str], None] = lambda line: None
     ) -> TensorGame[Policy]:
-        """Complete the rounds in `folder`, and write `table.npz` and `stderr.npz` there."""
+        """Complete the rounds in `folder`, and write `table.npz` and `stderr.npz` there.
+
+        `size` is the number of strategies of each player, and `report` is given lines of progress.
+        """
         pool, names = TensorGame.empty(self.game), []
         seen: set[tuple[int, bytes]] = set()
         refuse_foreign(folder, MARKER, "the pool")

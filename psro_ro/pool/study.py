@@ -27,7 +27,16 @@ def pool_game(
     steps: PositiveCount = 150_000,
     seed: Count = 0,
 ) -> Game[Any]:
-    """The table in `path` or, with none, that of a pool on the default graph, built once."""
+    """The table in `path` or, with none, that of a pool on the default graph, built once.
+
+    That pool has `size` strategies for each player; `steps` and `seed` are as in `Pool`.
+
+    Examples:
+        >>> from psro_ro.pool import pool_game
+        >>> np.savez("table.npz", payoffs=np.zeros((2, 3, 3)))
+        >>> pool_game("table.npz").players
+        2
+    """
     if path:
         return games.file_game(path)
     folder = cache_folder() / "pools" / f"v{_VERSION}-size{size}-steps{steps}-seed{seed}"

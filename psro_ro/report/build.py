@@ -16,7 +16,13 @@ PAGE = "index.html"
 
 
 def write_report(study: Study, folder: str | Path) -> Path:
-    """Write the page, the figures and the tables into `folder`, and give the page's path."""
+    """Write the page, figures and tables of `study` into `folder`, and give the page's path.
+
+    Examples:
+        >>> from psro_ro.report import load_study, write_report
+        >>> write_report(load_study("outputs"), "report").name
+        'index.html'
+    """
     folder = Path(folder)
     written_before(folder)  # a refusal should come before the drawing
     files = {

@@ -27,7 +27,16 @@ _MEASURE = ("metric", "concept", "kind", "qualifier")
 
 
 class Study:
-    """The runs under some folders. Each table has `game`, `method` and the settings that vary."""
+    """The runs under some `folders`, as pandas tables. `load_study` is the usual way to get one.
+
+    Each table has the columns `game` and `method`, and the settings that vary.
+
+    Examples:
+        >>> from psro_ro.report import load_study
+        >>> load_study("outputs").runs[["method", "seed", "solution/welfare"]]
+          method  seed  solution/welfare
+        0   Nash     0               4.0
+    """
 
     def __init__(self, folders: Sequence[Path]) -> None:
         self.folders = list(folders)
@@ -141,5 +150,11 @@ def _error(job: Job) -> Row:
 
 
 def load_study(folder: str | Path, *others: str | Path) -> Study:
-    """The runs in or under these folders, finished or not."""
+    """The runs in or under `folder` and any `others`, finished or not.
+
+    Examples:
+        >>> from psro_ro.report import load_study
+        >>> load_study("outputs")
+        <Study: 1 game, 1 method, 1 run: 1 finished>
+    """
     return Study([Path(each) for each in (folder, *others)])

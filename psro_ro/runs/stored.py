@@ -38,7 +38,18 @@ _GAME_CLASSES = {
 
 
 class StoredRun:
-    """A run as its folder holds it, finished or not. Files are read when first needed."""
+    """A run as its folder holds it, finished or not. Files are read when first needed.
+
+    Args:
+        folder: The run's folder. `load_run` is the usual way to open one.
+        game: A plug-in game, or None for the one that the folder holds.
+        phase: `steer` or `settle`: whose populations and answers it gives.
+
+    Examples:
+        >>> run = load_run("outputs/run")
+        >>> run.summary["status"], run.payoffs.shape
+        ('converged', (2, 5, 5))
+    """
 
     def __init__(self, folder: Path, game: Game[Any] | None, phase: str = "steer") -> None:
         manifest = layout.read_document(folder / layout.MANIFEST)
@@ -90,6 +101,7 @@ class StoredRun:
 
     @property
     def records(self) -> list[Record]:
+        """The lines of `metrics.jsonl`, one for each iteration."""
         return layout.read_records(self.folder)
 
     @property
@@ -113,6 +125,7 @@ class StoredRun:
 
     @cached_property
     def game(self) -> Game[Any]:
+        """The game in which the strategies can be played. Of a table it has only the names."""
         if self._game is not None:
             return self._game
         name = _GAME_CLASSES.get(self._manifest["game_kind"], "Game")
@@ -164,7 +177,15 @@ class StoredRun:
         ]
 
     def strategy(self, player: int, index: int) -> Any:
-        """One strategy, ready to be played. Indices past the steered ones are of later phases."""
+        """One strategy of `player`, ready to be played.
+
+        `index` counts in the population, and past the steered strategies into later phases.
+
+        Examples:
+            >>> run = load_run("outputs/run")
+            >>> run.game.label(0, run.strategy(0, -1))
+            '1'
+        """
         latest = [*self._replayed.values()][-1]
         held = (latest if index >= 0 else self._empirical(self._phase)).strategies
         if not 0 <= player < len(held) or not -len(held[player]) <= index < len(held[player]):
@@ -262,7 +283,12 @@ def _complete(summary: Any, phase: str, game_kind: str) -> None:
 
 
 def load_run(folder: str | Path, game: Game[Any] | None = None) -> StoredRun:
-    """The run in `folder`. Pass a plug-in `game` to get its strategies back."""
+    """The run in `folder`. Pass a plug-in `game` to get its strategies back.
+
+    Examples:
+        >>> load_run("outputs/run").summary["solution"]["payoffs"]
+        [2.0, 2.0]
+    """
     stored = StoredRun(Path(folder), game)
     is_roles = stored._manifest["game_kind"] == "roles"
     return StoredRoleRun(Path(folder), game) if is_roles else stored

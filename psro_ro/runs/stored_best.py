@@ -11,7 +11,18 @@ from psro_ro.support.display import counted, described
 
 
 class StoredBest:
-    """Weighted profiles. Their indices go on from the run's other populations."""
+    """Weighted profiles. Their indices go on from the run's other populations.
+
+    Args:
+        summary: The entry `best` of `summary.json`.
+        arrays: The stored answer. `load_run(folder).best` supplies all three arguments.
+        strategy: Gives a strategy by player and index.
+
+    Examples:
+        >>> best = load_run("outputs/run").best
+        >>> best.weights.tolist(), best.summary["is_optimal"]
+        ([1.0], True)
+    """
 
     def __init__(
         self, summary: dict[str, Any], arrays: Arrays, strategy: Callable[[int, int], Any]

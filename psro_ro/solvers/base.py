@@ -21,9 +21,17 @@ Repeats: TypeAlias = Sequence[Ints]
 
 @dataclass
 class Context:
-    """All that a solver may know beside the empirical game."""
+    """All that a solver may know beside the empirical game.
+
+    Examples:
+        >>> context = solvers.Context(np.random.default_rng(1))
+        >>> chicken = [[[0, 7], [2, 6]], [[0, 2], [7, 6]]]
+        >>> solvers.RandomJoint()(chicken, context=context).shape
+        (2, 2)
+    """
 
     rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
+    """The only source of randomness that keeps a run repeatable."""
     memory: Arrays = field(default_factory=dict)
     """A warm start, kept from one iteration to the next and checkpointed. Populations only grow,
     at the end of each axis. Replace its arrays; never write into them."""
@@ -49,7 +57,21 @@ class Context:
 
 
 class Solver(ABC):
-    """Maps an empirical game to a joint distribution. Subclasses write `solve`."""
+    """Maps an empirical game to a joint distribution. Subclasses write `solve`.
+
+    Its methods share these arguments. `payoffs` is `[player, s1, ..., sn]`, and `joint` is
+    `[s1, ..., sn]`. `repeats` says for each player how often each strategy has joined the
+    population, by default once. `context` is all else that a solver may know.
+
+    Examples:
+        >>> class MostWelfare(solvers.Solver):
+        ...     def solve(self, payoffs, repeats, context):
+        ...         is_best = payoffs.sum(axis=0) == payoffs.sum(axis=0).max()
+        ...         return is_best / is_best.sum()
+        >>> chicken = [[[0, 7], [2, 6]], [[0, 2], [7, 6]]]
+        >>> MostWelfare()(chicken).tolist()
+        [[0.0, 0.0], [0.0, 1.0]]
+    """
 
     concept: ClassVar[ConceptName | None] = None
     """The equilibrium that answers are checked to be, if any."""
@@ -68,7 +90,7 @@ class Solver(ABC):
         """The answer, unchecked."""
 
     def check(self, players: int) -> None:  # noqa: B027
-        """Raise `InputError`, before any work is done, if it cannot serve so many players."""
+        """Raise `InputError`, before any work is done, if it cannot serve so many `players`."""
 
     def violation(self, payoffs: PayoffTensor, joint: Joint) -> float:
         """The gains that break the solver's promise, summed, in payoff units; 0 if it is kept."""

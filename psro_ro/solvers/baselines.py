@@ -10,7 +10,13 @@ from psro_ro.support.settings import settings
 
 @settings
 class Uniform(Solver):
-    """Uniform over each population counted with repeats, which makes the loop fictitious play."""
+    """Uniform over each population counted with repeats, which makes the loop fictitious play.
+
+    Examples:
+        >>> chicken = [[[0, 7], [2, 6]], [[0, 2], [7, 6]]]
+        >>> solvers.Uniform()(chicken, repeats=[np.array([3, 1]), np.array([1, 1])]).tolist()
+        [[0.375, 0.375], [0.125, 0.125]]
+    """
 
     deterministic = True
 
@@ -20,7 +26,13 @@ class Uniform(Solver):
 
 @settings
 class RandomJoint(Solver):
-    """One pure profile, drawn uniformly."""
+    """One pure profile, drawn uniformly.
+
+    Examples:
+        >>> chicken = [[[0, 7], [2, 6]], [[0, 2], [7, 6]]]
+        >>> sorted(solvers.RandomJoint()(chicken).ravel().tolist())
+        [0.0, 0.0, 0.0, 1.0]
+    """
 
     uses_repeats = False
 
@@ -31,7 +43,13 @@ class RandomJoint(Solver):
 
 @settings
 class Dirichlet(Solver):
-    """A joint distribution drawn uniformly from the simplex over profiles."""
+    """A joint distribution drawn uniformly from the simplex over profiles.
+
+    Examples:
+        >>> chicken = [[[0, 7], [2, 6]], [[0, 2], [7, 6]]]
+        >>> solvers.Dirichlet()(chicken).shape
+        (2, 2)
+    """
 
     uses_repeats = False
 

@@ -89,5 +89,14 @@ def concept_named(name: str) -> Concept:
 
 
 def gap(payoffs: PayoffTensor, joint: Joint, concept: ConceptName) -> float:
-    """NashConv, the CCE gap or the CE gap; for `berge`, NashConv of the swapped game."""
+    """NashConv, the CCE gap or the CE gap; for `berge`, NashConv of the swapped game.
+
+    `joint` is a distribution over the profiles of `payoffs`, and `concept` is `nash`, `cce`, `ce`
+    or `berge`.
+
+    Examples:
+        >>> chicken = np.array([[[0, 7], [2, 6]], [[0, 2], [7, 6]]])
+        >>> solvers.gap(chicken, np.array([[0, 0], [0, 1.0]]), "berge")
+        0.0
+    """
     return concept_named(concept).gap(payoffs, joint)

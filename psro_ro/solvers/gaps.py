@@ -32,7 +32,15 @@ def swap_gains(payoffs: Floats, joint: Floats) -> Floats:
 
 
 def cce_gap(payoffs: PayoffTensor, joint: Joint) -> float:
-    """The sum over players of the best gain from ignoring the recommendation, or 0."""
+    """The sum over players of the best gain from ignoring the recommendation, or 0.
+
+    `joint` `[s1, ..., sn]` is a distribution over the profiles of `payoffs`.
+
+    Examples:
+        >>> chicken = np.array([[[0, 7], [2, 6]], [[0, 2], [7, 6]]])
+        >>> solvers.cce_gap(chicken, np.array([[0, 0.5], [0.5, 0]]))
+        0.0
+    """
     return sum(
         max(0.0, float(coarse_gains(own_first(own, p), own_first(joint, p)).max()))
         for p, own in enumerate(payoffs)
@@ -40,7 +48,15 @@ def cce_gap(payoffs: PayoffTensor, joint: Joint) -> float:
 
 
 def ce_gap(payoffs: PayoffTensor, joint: Joint) -> float:
-    """The sum over players and recommendations of the best probability-weighted gain."""
+    """The sum over players and recommendations of the best probability-weighted gain.
+
+    `joint` `[s1, ..., sn]` is a distribution over the profiles of `payoffs`.
+
+    Examples:
+        >>> chicken = np.array([[[0, 7], [2, 6]], [[0, 2], [7, 6]]])
+        >>> solvers.ce_gap(chicken, np.array([[0, 0], [0, 1.0]]))
+        2.0
+    """
     return sum(
         float(swap_gains(own_first(own, p), own_first(joint, p)).max(axis=1).sum())
         for p, own in enumerate(payoffs)
@@ -58,5 +74,13 @@ def independent(joint: Joint) -> Joint:
 
 
 def nash_conv(payoffs: PayoffTensor, joint: Joint) -> float:
-    """The summed regret of players who draw from their marginals independently."""
+    """The summed regret of players who draw from their marginals independently.
+
+    `joint` `[s1, ..., sn]` is a distribution over the profiles of `payoffs`.
+
+    Examples:
+        >>> chicken = np.array([[[0, 7], [2, 6]], [[0, 2], [7, 6]]])
+        >>> solvers.nash_conv(chicken, np.array([[0, 0.5], [0.5, 0]]))
+        0.5
+    """
     return cce_gap(payoffs, independent(joint))

@@ -32,6 +32,11 @@ class MRCP(Solver):
     That is the global minimum in a two-player constant-sum game. Otherwise no change of one
     mixture lowers it, and it is at most that of the empirical game's Nash equilibrium, of uniform
     play, of every pure profile and of the previous answer. It descends from the best `starts`.
+
+    Examples:
+        >>> run = Run(games.travelers_dilemma(), solvers.MRCP(), iterations=1)
+        >>> run.finish().target.shape
+        (2, 2)
     """
 
     starts: PositiveCount = 4

@@ -2,7 +2,15 @@
 
 
 class PsroError(Exception):
-    """A failure whose message says all that the user needs."""
+    """A failure whose message says all that the user needs.
+
+    Examples:
+        >>> try:
+        ...     load_run("nowhere")
+        ... except PsroError as error:
+        ...     print(error)
+        nowhere: is not a run folder
+    """
 
 
 class InputError(PsroError, ValueError):

@@ -28,7 +28,18 @@ BATCH_EPISODES = 256
 
 
 class AttackGraphGame(Game[Policy]):
-    """Player 0 defends and player 1 attacks. Each cell is the mean of `episodes` episodes."""
+    """Player 0 defends and player 1 attacks. `attack_graph_game` makes one.
+
+    Args:
+        graph: The nodes and edges, with their rewards, costs and probabilities.
+        horizon: The steps of an episode.
+        discount: The weight of a step's payoffs against those of the step before.
+        episodes: A cell is the mean of so many.
+
+    Examples:
+        >>> games.attack_graph_game(nodes=6).player_names
+        ['defender', 'attacker']
+    """
 
     kind = "attack_graph"
     players = 2
@@ -131,13 +142,22 @@ def attack_graph_game(
     discount: Probability = 0.9,
     episodes: EpisodeCount = 512,
 ) -> AttackGraphGame:
-    """The game on the graph in a JSON file or, with no `path`, on a random graph.
+    """The game on the graph in a JSON file, or on a random graph.
 
     Args:
+        path: The file; None gives a random graph.
+        nodes: Of the random graph.
         edges: By default three for each node, if there is room.
         goals: The fewest goals, by default 16% of the nodes. Every leaf is one in any case.
         and_share: The chance that a node with parents is an AND node.
         seed: Of the random graph, which the run's own seed does not change.
+        horizon: The steps of an episode.
+        discount: The weight of a step's payoffs against those of the step before.
+        episodes: A cell is the mean of so many.
+
+    Examples:
+        >>> games.attack_graph_game(nodes=6, horizon=3)
+        <AttackGraphGame: 2 players, 6 nodes, 15 edges, horizon 3, sampled payoffs>
     """
     if path:
         graph = read_graph(path)

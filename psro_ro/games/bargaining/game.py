@@ -24,8 +24,17 @@ from psro_ro.support.threads import parallel_map
 class BargainingGame(Game[BargainingStrategy]):
     """Two players take turns to offer a split of a pool, whose worth to each is private.
 
-    `instances` is `[instance, 3, item]`: the pool and each player's values. `disagreement` has
-    each player's equally likely payoffs for no deal.
+    Args:
+        instances: `[instance, 3, item]`: the pool and each player's values.
+        probabilities: Of each instance.
+        disagreement: Each player's equally likely payoffs for no deal.
+        horizon: The most offers.
+        discount: What is left of a deal's worth after each further round.
+
+    Examples:
+        >>> one_instance = np.array([[[1, 1], [8, 2], [3, 7]]])
+        >>> games.BargainingGame(one_instance, np.ones(1), [[0], [0]], 2, 0.9).first_best
+        15.0
     """
 
     kind = "bargaining"

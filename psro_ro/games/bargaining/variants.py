@@ -35,9 +35,22 @@ def bargaining_game(
 ) -> BargainingGame:
     """A reconstruction of the game of Wang and Wellman 2024, section 5.1.
 
-    The pool is uniform over those with `min_units` to `max_units` units and at least one of each
-    item type. Each player's values are uniform over those that price it at `total_value`; a pool
-    that none do is left out. A file of `instances` replaces all of that.
+    The pool is uniform over those with at least one unit of each item type. Each player's values
+    are uniform over those that price it at `total_value`; a pool that none do is left out.
+
+    Args:
+        horizon: The most offers.
+        discount: What is left of a deal's worth after each further round.
+        disagreement: Each player's equally likely payoffs for no deal.
+        item_types: The kinds of items.
+        min_units: The fewest units in a pool.
+        max_units: The most units in a pool.
+        total_value: What the whole pool is worth to each player.
+        instances: A file of pools and values, in place of the four settings above.
+
+    Examples:
+        >>> round(games.bargaining_game(horizon=3).first_best, 2)
+        14.93
     """
     if instances is not None:
         return deal_or_no_deal(horizon, discount, disagreement, instances)
@@ -52,7 +65,18 @@ def deal_or_no_deal(
     disagreement: tuple[Draws, Draws] = ((0,), (0,)),
     instances: str | Path | None = None,
 ) -> BargainingGame:
-    """Equally likely instances from a file, by default those of OpenSpiel's `bargaining`."""
+    """Bargaining over equally likely instances from a file.
+
+    Args:
+        horizon: The most offers.
+        discount: What is left of a deal's worth after each further round.
+        disagreement: Each player's equally likely payoffs for no deal.
+        instances: The file. By default they are those of OpenSpiel's `bargaining`.
+
+    Examples:
+        >>> games.deal_or_no_deal(horizon=4).deals.horizon
+        4
+    """
     listed = _openspiel_instances() if instances is None else read_instances(instances)
     probabilities = np.full(len(listed), 1 / len(listed))
     return BargainingGame(listed, probabilities, disagreement, horizon, discount)

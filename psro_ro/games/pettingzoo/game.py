@@ -35,6 +35,16 @@ class PettingZooGame(Game[Policy]):
     """The players are the possible agents, and a payoff is the sum of an episode's rewards.
 
     One from a run folder has no `environment`, as making it would run code that the folder names.
+
+    Args:
+        views: For each agent, how a network sees and acts. `pettingzoo_game` supplies them.
+        episodes: A cell is the mean of so many.
+        lowest_payoffs: For each agent, a bound on an episode's summed rewards.
+        environment: The copies of the environment that are played in.
+
+    Examples:
+        >>> games.pettingzoo_game("pettingzoo.classic.rps_v2").sampled
+        True
     """
 
     kind = "pettingzoo"
@@ -60,6 +70,7 @@ class PettingZooGame(Game[Policy]):
 
     @property
     def environment(self) -> Environment:
+        """The copies of the environment. Raises `InputError` for a game from a run folder."""
         if self._environment is None:
             raise InputError(
                 "a run folder does not import its environment: to play new episodes, pass it, as "
@@ -182,8 +193,9 @@ def pettingzoo_game(
         max_steps: Cut an episode off after so many calls of `step` with an action.
         lowest_payoffs: A bound on an episode's summed rewards, from which NPRO measures gains.
 
-    >>> pettingzoo_game("pettingzoo.classic.rps_v2", {"max_cycles": 5}).player_names
-    ['player_0', 'player_1']
+    Examples:
+        >>> games.pettingzoo_game("pettingzoo.classic.rps_v2", {"max_cycles": 5}).player_names
+        ['player_0', 'player_1']
     """
     name = env if isinstance(env, str) else name_of(env)
     environment = Environment(name, partial(find_maker(env, api), **params or {}), max_steps)

@@ -52,7 +52,24 @@ class Gains(NamedTuple):
 
 
 class SymmetricGame(SpaceGame):
-    """A game with one population for each role. Where `Game` takes a player, this takes a role."""
+    """A game with one population for each role. Where `Game` takes a player, this takes a role.
+
+    It is the base of `RoleGame` and `RoleTableGame`, and its methods serve the solvers. They share
+    these arguments. `others` is everyone's mixtures as one player of a `role` faces them, and
+    `opponents` lists the lineups that the player can meet. `own` are that player's strategies,
+    and `strategies` and `support` have some for each role. `profile` and `profiles` give each
+    player's strategy. `players`, `sizes` and `subgame` are counts for each role. `seed` fixes the
+    samples, and `on_read` is told of each profile that is read.
+
+    Args:
+        roles: Each with its name, players and strategies.
+        reduce: Solve the deviation-preserving reduction to so many players a role.
+
+    Examples:
+        >>> game = games.congestion_game(players=3)
+        >>> game.assignment((0, 0, 2))
+        {'commuters': {'highway': 2, 'train': 1}}
+    """
 
     kind = "roles"
     sequential = False

@@ -30,6 +30,11 @@ def congestion_game(
 
     The symmetric equilibria are (5/8, 3/8, 0), which pays each 3.5; (3/8, 1/8, 1/2), which pays
     4.5; and the train alone, which pays 7. Each payoff is off by up to `noise`, uniformly.
+    There are so many `players`; `episodes`, `reduce` and `max_profiles` are as in `RoleGame`.
+
+    Examples:
+        >>> games.congestion_game(players=20)
+        <RoleGame: 20 players, 20 commuters with 3 strategies, sampled payoffs>
     """
     lowest = float(np.minimum(ALONE, ALONE + CROWDING).min() - noise)
     roles = {"commuters": (players, ROUTES)}

@@ -41,10 +41,14 @@ class RoleGame(SymmetricGame, SimulatorGame):
         reduce: Solve the deviation-preserving reduction to so many players a role.
         max_profiles: Past so many profiles of one player's opponents, the opponents are sampled
             and subgames are reduced.
-        batched, timeout, version, samples, samples_budget: As in `SimulatedGame`.
 
-    >>> RoleGame(lambda bids, rng: [-abs(b - 1) for b in bids], {"bidders": (8, [0, 1, 2])}).players
-    8
+    `batched`, `timeout`, `version`, `samples` and `samples_budget` are as in `SimulatedGame`.
+
+    Examples:
+        >>> def simulate(bids, rng):
+        ...     return [-abs(bid - 1) for bid in bids]
+        >>> games.RoleGame(simulate, {"bidders": (8, [0, 1, 2])}).players
+        8
     """
 
     costly = True

@@ -21,7 +21,17 @@ BATCH = 2**22
 
 
 class RoleTableGame(SymmetricGame):
-    """The game of a `RoleTable`. `reduce` solves its reduction to so many players a role."""
+    """A role-symmetric game whose payoffs are given. `file_game` makes one from a file.
+
+    Args:
+        table: The payoffs, by strategy counts. Profiles may be missing.
+        reduce: Solve the deviation-preserving reduction to so many players a role.
+
+    Examples:
+        >>> from psro_ro.formats import read_role_table
+        >>> games.RoleTableGame(read_role_table("roles.json")).is_complete
+        True
+    """
 
     holds_payoffs = True
 

@@ -23,8 +23,9 @@ class Box(Space):
     With two numbers, a simulator is given a strategy as a float; with lists, as an array. In a run
     a strategy is a tuple of its parameters. The first one is the centre.
 
-    >>> Box([0, 0], [1, 10]).label((0.25, 3.0))
-    '0.25, 3'
+    Examples:
+        >>> games.Box([0, 0], [1, 10]).label((0.25, 3.0))
+        '0.25, 3'
     """
 
     kind = "box"
@@ -54,12 +55,13 @@ class Box(Space):
         return f"a box of {counted(len(self.low), 'parameter')}"
 
     def point(self, shares: Floats) -> Point:
-        """The strategy that lies these shares of the way from `low` to `high`."""
+        """The strategy that lies these `shares` of the way from `low` to `high`."""
         exact = (self.low + shares * (self.high - self.low)).tolist()
         rounded = np.clip(list(map(round, exact, self._places)), self.low, self.high)
         return tuple((rounded + 0.0).tolist())
 
     def shares(self, strategy: Point) -> Floats:
+        """How far `strategy` lies from `low` to `high`: the inverse of `point`."""
         return np.asarray((strategy - self.low) / (self.high - self.low))
 
     def first(self, choice: Any, rng: np.random.Generator) -> list[Point]:

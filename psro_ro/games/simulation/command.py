@@ -25,15 +25,22 @@ def command_game(
     reduce: PositiveCount | None = None,
     max_profiles: PositiveCount = 1000,
 ) -> RoleGame:
-    """The program `command`, a list of arguments, is started for each `batch` episodes.
+    """A role-symmetric game whose simulator is another program.
 
-    It reads `{"assignment": {role: {strategy: count}}, "seed", "episodes"}` on standard input, and
-    prints `{"players": [{"role", "strategy", "payoff"}, ...]}` on a line for each episode. `roles`
-    is `{name: (players, strategies)}`, where strategies are names, or `{"low", "high"}` for a
-    `Box`. The other arguments are those of `RoleGame`.
+    The program reads `{"assignment": {role: {strategy: count}}, "seed", "episodes"}` on standard
+    input, and prints `{"players": [{"role", "strategy", "payoff"}, ...]}` on a line for each
+    episode. `episodes`, `timeout`, `version`, `lowest_payoffs`, `reduce` and `max_profiles` are as
+    in `RoleGame`.
 
-    >>> command_game(["./market"], {"buyers": (4, ["low", "high"])}).players
-    4
+    Args:
+        command: The program and its arguments, as a list.
+        roles: `{name: (players, strategies)}`, where strategies are names, or `{"low", "high"}`
+            for a `Box`.
+        batch: The episodes for which the program is started each time.
+
+    Examples:
+        >>> games.command_game(["./market"], {"buyers": (4, ["low", "high"])}).players
+        4
     """
     is_list = isinstance(command, list | tuple) and command
     if not is_list or any(part is None or isinstance(part, list | dict) for part in command):

@@ -38,9 +38,12 @@ class SimulatedGame(SimulatorGame, FiniteGame):  # type: ignore[misc]
         version: A name for the simulator and its strategies, in place of their digests.
         samples: The folder of a store that runs share.
         samples_budget: With `until_regret`, sample adaptively, up to so many episodes in all.
+        player_names: By default `player 0` and so on.
 
-    >>> SimulatedGame(lambda bids, rng: rng.normal(bids), [[0, 1], Box(0, 1)]).players
-    2
+    Examples:
+        >>> strategies = [[0, 1], games.Box(0, 1)]
+        >>> games.SimulatedGame(lambda bids, rng: rng.normal(bids), strategies).players
+        2
     """
 
     @checked

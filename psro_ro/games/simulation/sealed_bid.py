@@ -32,9 +32,11 @@ def sealed_bid_game(
     """Values are uniform from 0 to 1. A strategy is the share of one's value that one bids.
 
     Any share may be bid, unless `shares` lists them. An episode averages over so many `values`.
+    There are so many `players`; `episodes`, `reduce` and `max_profiles` are as in `RoleGame`.
 
-    >>> sealed_bid_game(players=12).player_names
-    ['bidders']
+    Examples:
+        >>> games.sealed_bid_game(players=12).player_names
+        ['bidders']
     """
     simulate = partial(surplus, values=values or VALUES_PER_PLAYER * players)
     roles = {"bidders": (players, shares or Box(0, 1))}

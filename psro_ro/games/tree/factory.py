@@ -28,12 +28,21 @@ def openspiel_game(
     episodes: EpisodeCount = 512,
     search_budget: Budget = DEFAULT_BUDGET,
 ) -> Game[Any]:
-    """An OpenSpiel game, by its name or a game string such as `kuhn_poker(players=3)`.
+    """An OpenSpiel game, compiled to an exact tree if it can be.
 
-    `params` override those in the string, and `players` is short for that parameter. A game
-    without an exact tree is sampled, with `episodes` for each cell; its `why_not_exact()` says why.
-    One that is only too large also has an `exact_form()`, which a run with the exact oracle takes.
-    That searches the tree, in at most `search_budget` steps a response.
+    A game without such a tree is sampled, and its `why_not_exact()` says why. One that is only too
+    large also has an `exact_form()`, which searches the tree. A run with the exact oracle takes it.
+
+    Args:
+        name: A name, or a game string such as `kuhn_poker(players=3)`.
+        params: These override the parameters in the string.
+        players: Short for that parameter.
+        episodes: For each cell of a sampled game.
+        search_budget: The most steps of the search for one response.
+
+    Examples:
+        >>> games.openspiel_game("kuhn_poker").constant_sum
+        True
     """
     parameters = params or {}
     if players is not None:

@@ -35,7 +35,15 @@ MAX_NAMED_MOVES = 8
 
 
 class TreeGame(Game[TreeStrategy]):
-    """A turn-based game, compiled here unless its `tree` is given. See `openspiel_game`."""
+    """A turn-based `game` of OpenSpiel, compiled here unless its `tree` is given.
+
+    `openspiel_game` and `file_game` make one. Where a method takes `strategies` and a `joint`,
+    they are the populations and a solution over them, in which players mix independently.
+
+    Examples:
+        >>> games.openspiel_game("kuhn_poker")
+        <TreeGame: 2 players, kuhn_poker(), 6 + 6 information states, exact payoffs>
+    """
 
     kind = "tree"
     tie_rules = ("random", "first", "random_cooperative", "random_careful")
@@ -132,9 +140,14 @@ class TreeGame(Game[TreeStrategy]):
         return TreeSearch(self.tree)
 
     def strategy(self, player: int, moves: Mapping[str, str | Mapping[str, float]]) -> TreeStrategy:
-        """The strategy that makes these moves, and is uniform at every other information set.
+        """The strategy of `player` that makes `moves`, and is uniform everywhere else.
 
-        For example, `game.strategy(0, {"high": "bet", "low": {"bet": 0.2, "fold": 0.8}})`.
+        Moves are given as `TreeStrategy.by_label` gives them, or as one action for a state.
+
+        Examples:
+            >>> game = games.openspiel_game("kuhn_poker")
+            >>> game.strategy(0, {"2": "1", "0": {"0": 0.8, "1": 0.2}}).by_name()["0"]
+            {'Pass': 0.8, 'Bet': 0.2}
         """
         return TreeStrategy.from_labels(self.tree.states[player], moves)
 
@@ -148,7 +161,14 @@ class TreeGame(Game[TreeStrategy]):
         return "uniform" if uniform else None
 
     def mixed(self, strategies: Block[TreeStrategy], joint: ArrayLike) -> list[TreeStrategy]:
-        """For each player, the one strategy that plays like their part of a solution."""
+        """For each player, the one strategy that plays like their part of a solution.
+
+        Examples:
+            >>> result = Run(game := games.openspiel_game("kuhn_poker")).finish()
+            >>> first, second = game.mixed(result.empirical.strategies, result.figures.joint)
+            >>> second.by_name()["2b"]
+            {'Pass': 0.0, 'Bet': 1.0}
+        """
         mixtures = independent_mixtures(strategies, joint, self.players)
         return list(map(TreeStrategy.mixed, strategies, mixtures))
 
@@ -157,7 +177,7 @@ class TreeGame(Game[TreeStrategy]):
         return tabular_policy(self.mixed(strategies, joint))
 
     def tensors(self, player: int) -> NDArray[np.float32] | None:
-        """`[state, feature]`: OpenSpiel's information state tensors, if the game has them."""
+        """`[state, feature]`: the information state tensors of `player`, if the game has them."""
         # The tensor of a file's game is only the number of the state.
         if self.origin.file or not self.openspiel.get_type().provides_information_state_tensor:
             return None

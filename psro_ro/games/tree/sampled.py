@@ -24,6 +24,12 @@ class SampledOpenSpielGame(UncompiledGame):
     """Each cell is the mean of `episodes` episodes. `reason` says why there is no exact tree.
 
     If that is only the tree's size, `search_budget` gives the steps of a search in its place.
+    `openspiel_game` makes one for a `game` that it cannot compile.
+
+    Examples:
+        >>> import pyspiel
+        >>> games.SampledOpenSpielGame(pyspiel.load_game("connect_four"), "it is too large").sampled
+        True
     """
 
     kind = "sampled_openspiel"

@@ -24,6 +24,16 @@ class TreeStrategy:
 
     `probabilities` is `[sequence]`: of each action at its state, and 1 for sequence 0. `attached`
     arrays, such as those of the network that the strategy came from, are stored with it.
+
+    Its constructors take the player's `states`, which are `game.tree.states[player]`.
+
+    Examples:
+        >>> game = games.openspiel_game("kuhn_poker")
+        >>> print(game.strategy(0, {"0": "0", "1": "1", "2": "1"}))
+        0: Pass
+        0pb: Pass 0.5, Bet 0.5
+        1: Bet
+        2: Bet
     """
 
     def __init__(
@@ -45,23 +55,24 @@ class TreeStrategy:
 
     @classmethod
     def drawn(cls, states: InformationStates, rng: np.random.Generator) -> Self:
-        """A pure strategy, each as likely as any other."""
+        """A pure strategy drawn from `rng`, each as likely as any other."""
         return cls.pure(states, rng.integers(np.diff(states.starts)))
 
     @classmethod
     def proportional(cls, states: InformationStates, weights: Floats) -> Self:
-        """In proportion to `[sequence]` weights, and uniform at a state where all are zero."""
+        """In proportion to `[sequence]` `weights`, and uniform at a state where all are zero."""
         totals = states.per_sequence(np.add.reduceat(weights, states.starts[:-1]), weights[0])
         uniform = states.per_sequence(1 / np.diff(states.starts), 1.0)
         return cls(states, np.divide(weights, totals, out=uniform, where=totals > 0))
 
     @classmethod
     def uniform(cls, states: InformationStates) -> Self:
+        """Every legal action equally likely, at every state."""
         return cls.proportional(states, np.ones(len(states.actions)))
 
     @classmethod
     def mixed(cls, strategies: Sequence["TreeStrategy"], mixture: Floats) -> Self:
-        """The one strategy that plays like a mixture against anyone (Kuhn's theorem)."""
+        """The one strategy that plays like a `mixture` of `strategies` (Kuhn's theorem)."""
         states = strategies[0].states
         plan = np.zeros(len(states.actions))
         for strategy, weight in zip(strategies, mixture, strict=True):
@@ -72,7 +83,7 @@ class TreeStrategy:
     def from_labels(
         cls, states: InformationStates, moves: Mapping[str, str | Mapping[str, float]]
     ) -> Self:
-        """The inverse of `by_label`. One action may stand for a state's probabilities."""
+        """From `moves`, as `by_label` gives them. One action may stand for a state's row."""
         labels, weights = states.labelled(), np.zeros(len(states.actions))
         weights[0] = 1.0
         for state, move in moves.items():
@@ -100,7 +111,14 @@ class TreeStrategy:
         }
 
     def by_name(self, reached: bool = False) -> dict[str, dict[str, float]]:
-        """As `by_label`, with an OpenSpiel game's names for actions in place of their numbers."""
+        """As `by_label`, with an OpenSpiel game's names for actions in place of their numbers.
+
+        With `reached`, it has only the states that the strategy's own moves allow.
+
+        Examples:
+            >>> games.openspiel_game("kuhn_poker").strategy(1, {}).by_name()["2b"]
+            {'Pass': 0.5, 'Bet': 0.5}
+        """
         return self._named(np.flatnonzero((self._allowed > 0) | (not reached)))
 
     def __str__(self) -> str:
@@ -159,7 +177,7 @@ class TreeStrategy:
         return rows
 
     def action_probabilities(self, state: SpielState | str) -> dict[Any, float]:
-        """Of each legal action, at an OpenSpiel state or information state string.
+        """Of each legal action at `state`: an OpenSpiel state or information state string.
 
         At the label of a file's information set, the actions are the file's labels too.
         """

@@ -20,10 +20,16 @@ BestGoal: TypeAlias = Literal[
 
 @settings
 class Best:
-    """Which equilibrium to search the full game for, as in `Run(game, best=Best("egalitarian"))`.
+    """Which equilibrium to search the full game for.
 
-    A goal applies to expected payoffs. `worst` is the least welfare, and `frontier` is `welfare`
+    A `goal` applies to expected payoffs. `worst` is the least welfare, and `frontier` is `welfare`
     with all the undominated pairs of payoffs that two players can have in equilibrium.
+
+    Examples:
+        >>> stag_hunt = games.TableGame([[[3, 3], [0, 4]], [[3, 0], [3, 4]]])
+        >>> run = Run(stag_hunt, best=Best("welfare"))
+        >>> run.finish().figures.payoffs, run.best.figures.payoffs
+        ([3.0, 3.0], [4.0, 4.0])
     """
 
     goal: BestGoal = "welfare"
@@ -37,7 +43,10 @@ class Best:
     """In bargaining, whether those methods include menus of offers."""
 
     def criterion(self, solution: Solver, baseline: Floats) -> "Criterion":
-        """The goal as a function of payoffs. Raises `InputError` if it makes no sense here."""
+        """The goal as a function of payoffs. Raises `InputError` if it makes no sense here.
+
+        `solution` is the run's solver, and a Nash product measures gains from `baseline`.
+        """
         from psro_ro.evaluation.criteria import Egalitarian, Linear, NashProduct
 
         players = len(baseline)

@@ -27,11 +27,16 @@ MAX_CORRECTION = 1e-5
 
 
 class ConcaveSolver(Solver):
-    """The CCE, or with `concept = "ce"` the CE, that maximises `objective`. For example:
+    """The CCE, or with `concept = "ce"` the CE, that maximises `objective`. It needs cvxpy.
 
-    class Fairest(ConcaveSolver):
-        def objective(self, joint, payoffs, repeats):
-            return cvxpy.min(payoffs.reshape(len(payoffs), -1) @ joint)
+    Examples:
+        >>> import cvxpy
+        >>> class Fairest(solvers.ConcaveSolver):
+        ...     def objective(self, joint, payoffs, repeats):
+        ...         return cvxpy.min(payoffs.reshape(len(payoffs), -1) @ joint)
+        >>> chicken = [[[0, 7], [2, 6]], [[0, 2], [7, 6]]]
+        >>> Fairest()(chicken).round(2).tolist()
+        [[0.0, 0.25], [0.25, 0.5]]
     """
 
     concept: ClassVar[ConceptName] = "cce"

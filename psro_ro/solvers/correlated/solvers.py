@@ -27,56 +27,104 @@ class _Correlated(Solver):
 
 @settings
 class MWCCE(_Correlated):
-    """A coarse correlated equilibrium of maximum welfare."""
+    """A coarse correlated equilibrium of maximum welfare.
+
+    Examples:
+        >>> chicken = [[[0, 7], [2, 6]], [[0, 2], [7, 6]]]
+        >>> solvers.MWCCE()(chicken).round(2).tolist()
+        [[0.0, 0.25], [0.25, 0.5]]
+    """
 
     objective, deterministic = "welfare", True
 
 
 @settings
 class MWCE(MWCCE):
-    """A correlated equilibrium of maximum welfare."""
+    """A correlated equilibrium of maximum welfare.
+
+    Examples:
+        >>> chicken = [[[0, 7], [2, 6]], [[0, 2], [7, 6]]]
+        >>> solvers.MWCE()(chicken).round(2).tolist()
+        [[0.0, 0.25], [0.25, 0.5]]
+    """
 
     concept = "ce"
 
 
 @settings
 class RMWCCE(_Correlated):
-    """A random vertex among the coarse correlated equilibria of maximum welfare."""
+    """A random vertex among the coarse correlated equilibria of maximum welfare.
+
+    Examples:
+        >>> chicken = [[[0, 7], [2, 6]], [[0, 2], [7, 6]]]
+        >>> solvers.RMWCCE()(chicken).round(2).tolist()
+        [[0.0, 0.25], [0.25, 0.5]]
+    """
 
     objective = "welfare"
 
 
 @settings
 class RMWCE(RMWCCE):
-    """A random vertex among the correlated equilibria of maximum welfare."""
+    """A random vertex among the correlated equilibria of maximum welfare.
+
+    Examples:
+        >>> chicken = [[[0, 7], [2, 6]], [[0, 2], [7, 6]]]
+        >>> solvers.RMWCE()(chicken).round(2).tolist()
+        [[0.0, 0.25], [0.25, 0.5]]
+    """
 
     concept = "ce"
 
 
 @settings
 class RVCCE(_Correlated):
-    """The coarse correlated equilibrium that lies furthest in a random direction."""
+    """The coarse correlated equilibrium that lies furthest in a random direction.
+
+    Examples:
+        >>> dilemma = [[[3, 0], [5, 1]], [[3, 5], [0, 1]]]
+        >>> solvers.RVCCE()(dilemma).round(2).tolist()
+        [[0.0, 0.0], [0.0, 1.0]]
+    """
 
     objective = "linear"
 
 
 @settings
 class RVCE(RVCCE):
-    """The correlated equilibrium that lies furthest in a random direction."""
+    """The correlated equilibrium that lies furthest in a random direction.
+
+    Examples:
+        >>> dilemma = [[[3, 0], [5, 1]], [[3, 5], [0, 1]]]
+        >>> solvers.RVCE()(dilemma).round(2).tolist()
+        [[0.0, 0.0], [0.0, 1.0]]
+    """
 
     concept = "ce"
 
 
 @settings
 class MECCE(_Correlated):
-    """The coarse correlated equilibrium of maximum entropy."""
+    """The coarse correlated equilibrium of maximum entropy.
+
+    Examples:
+        >>> chicken = [[[0, 7], [2, 6]], [[0, 2], [7, 6]]]
+        >>> solvers.MECCE()(chicken).round(2).tolist()
+        [[0.15, 0.3], [0.3, 0.26]]
+    """
 
     objective, deterministic = "entropy", True
 
 
 @settings
 class MECE(MECCE):
-    """The correlated equilibrium of maximum entropy."""
+    """The correlated equilibrium of maximum entropy.
+
+    Examples:
+        >>> chicken = [[[0, 7], [2, 6]], [[0, 2], [7, 6]]]
+        >>> solvers.MECE()(chicken).round(2).tolist()
+        [[0.15, 0.3], [0.3, 0.26]]
+    """
 
     concept = "ce"
 
@@ -87,6 +135,11 @@ class MGCCE(Solver):
 
     `epsilon` bounds what each deviation may gain, in payoff units. It may be negative; `least`,
     or a number below it, stands for the least bound that any distribution meets.
+
+    Examples:
+        >>> chicken = [[[0, 7], [2, 6]], [[0, 2], [7, 6]]]
+        >>> solvers.MGCCE()(chicken).round(2).tolist()
+        [[0.15, 0.29], [0.29, 0.26]]
     """
 
     epsilon: Annotated[float, Field(strict=True)] | Literal["least"] = 0.0
@@ -109,6 +162,12 @@ class MGCCE(Solver):
 
 @settings
 class MGCE(MGCCE):
-    """As `MGCCE`, for correlated equilibria. `epsilon` bounds probability-weighted gains."""
+    """As `MGCCE`, for correlated equilibria. `epsilon` bounds probability-weighted gains.
+
+    Examples:
+        >>> chicken = [[[0, 7], [2, 6]], [[0, 2], [7, 6]]]
+        >>> solvers.MGCE(epsilon=1.0)(chicken).round(2).tolist()
+        [[0.25, 0.25], [0.25, 0.25]]
+    """
 
     concept = "ce"

@@ -26,7 +26,13 @@ MAX_JUMPS = 500
 
 @settings
 class AlphaRank(Solver):
-    """The stationary distribution of multi-population alpha-Rank, with repeats as copies."""
+    """The stationary distribution of multi-population alpha-Rank, with repeats as copies.
+
+    Examples:
+        >>> chicken = [[[0, 7], [2, 6]], [[0, 2], [7, 6]]]
+        >>> solvers.AlphaRank()(chicken).round(2).tolist()
+        [[0.0, 0.5], [0.5, 0.0]]
+    """
 
     deterministic = True
 

@@ -34,11 +34,20 @@ LEAP_ERROR = 1e-6
 
 @settings
 class PRD(Solver):
-    """Projected replicator dynamics (Lanctot et al. 2017): the mean iterate, on raw payoffs."""
+    """Projected replicator dynamics (Lanctot et al. 2017): the mean iterate, on raw payoffs.
+
+    Examples:
+        >>> dilemma = [[[3, 0], [5, 1]], [[3, 5], [0, 1]]]
+        >>> solvers.PRD(steps=1000, step_size=0.1)(dilemma).round(1).tolist()
+        [[0.0, 0.0], [0.0, 1.0]]
+    """
 
     steps: Count = 100_000
+    """The iterates that are averaged."""
     step_size: Positive = 1e-3
+    """Of each update."""
     floor: Probability = 1e-6
+    """The least probability that a strategy keeps."""
 
     deterministic = True
     uses_repeats = False
@@ -48,6 +57,7 @@ class PRD(Solver):
         return without_penalties(self._mean_iterate, payoffs, context)
 
     def check_floor(self, most: int) -> None:
+        """Refuse a floor that leaves no distribution over the `most` strategies of any player."""
         if self.floor * most > 1:
             raise InputError(f"mss.floor: {most} strategies cannot each have {self.floor:g}")
 
@@ -58,7 +68,10 @@ class PRD(Solver):
     def run(
         self, state: Dynamics, counted: Counted | None, loss: float, context: Context
     ) -> Floats:
-        """The sum of the iterates, end to end. `loss` is the greatest regret in any cell."""
+        """The sum of the iterates, end to end. `loss` is the greatest regret in any cell.
+
+        It starts from `state`. `counted` has the payoffs of a role-symmetric game, else None.
+        """
         if self.step_size * loss > OVERSHOOT:
             context.flags.append("prd's steps overshoot at these payoffs: lower mss.step_size")
         total = state.mixtures.copy()

@@ -171,11 +171,19 @@ class RRD(Solver):
 
     From uniform, on payoffs scaled to a range of 1, until summed regret in payoff units is below
     the threshold. If it never is, the answer is the iterate of least regret, with a flag.
+
+    Examples:
+        >>> dilemma = np.array([[[3, 0], [5, 1]], [[3, 5], [0, 1]]])
+        >>> solvers.nash_conv(dilemma, solvers.RRD(regret_threshold=0.1)(dilemma)) < 0.1
+        True
     """
 
     regret_threshold: NonNegative = 0.2
+    """The summed regret below which it stops, in payoff units."""
     step_size: Annotated[Positive, Field(le=1)] = 0.01
+    """Of each update."""
     max_steps: Count = 100_000
+    """The most updates."""
 
     deterministic = True
     uses_repeats = False
@@ -192,7 +200,10 @@ class RRD(Solver):
     def run(
         self, state: Dynamics, counted: Counted | None, unit: float, context: Context
     ) -> Floats:
-        """The mixtures, end to end. `unit` is what the payoffs of `state` were divided by."""
+        """The mixtures, end to end. `unit` is what the payoffs of `state` were divided by.
+
+        `counted` has the payoffs of a role-symmetric game, else None.
+        """
         best, threshold = state.mixtures.copy(), self.regret_threshold / unit
         least = _regularised(state, counted, self.step_size, self.max_steps, threshold, best)
         if least >= threshold:

@@ -17,9 +17,15 @@ class Nash(Solver):
 
     `max_welfare` searches for the equilibrium of greatest welfare, and flags an answer that it has
     not proved best.
+
+    Examples:
+        >>> chicken = [[[0, 7], [2, 6]], [[0, 2], [7, 6]]]
+        >>> solvers.Nash(select="max_welfare")(chicken).round(2).tolist()
+        [[0.11, 0.22], [0.22, 0.44]]
     """
 
     select: Literal["first", "max_welfare"] = "first"
+    """Which equilibrium: the `first` that is found, or that of `max_welfare`."""
 
     concept: ClassVar[ConceptName] = "nash"
     deterministic = True
@@ -37,7 +43,13 @@ class Nash(Solver):
 
 @settings
 class Berge(Nash):
-    """A Berge equilibrium: Nash of the game with the two players' payoffs swapped."""
+    """A Berge equilibrium: Nash of the game with the two players' payoffs swapped.
+
+    Examples:
+        >>> chicken = [[[0, 7], [2, 6]], [[0, 2], [7, 6]]]
+        >>> solvers.Berge()(chicken).tolist()
+        [[0.0, 0.0], [0.0, 1.0]]
+    """
 
     concept = "berge"
 
@@ -48,9 +60,16 @@ class Berge(Nash):
 
 @settings
 class NashUniform(Solver):
-    """Each player mixes a Nash strategy with the uniform one, counted with repeats."""
+    """Each player mixes a Nash strategy with the uniform one, counted with repeats.
+
+    Examples:
+        >>> dilemma = [[[3, 0], [5, 1]], [[3, 5], [0, 1]]]
+        >>> solvers.NashUniform(uniform_weight=0.2)(dilemma).round(2).tolist()
+        [[0.01, 0.09], [0.09, 0.81]]
+    """
 
     uniform_weight: Probability = 0.5
+    """The share of the uniform strategy."""
 
     deterministic = True
 

@@ -33,9 +33,15 @@ PRUNING = 4
 
 
 class SearchedGame(UncompiledGame):
-    """A search visits only what the others' pure strategies reach, in at most `budget` steps.
+    """An OpenSpiel `game` that is too large to compile, and is searched in place.
 
+    A search visits only what the others' pure strategies reach, in at most `budget` steps.
     `openspiel_game(name).exact_form()` makes one, and so does a run with the exact oracle.
+
+    Examples:
+        >>> import pyspiel
+        >>> games.SearchedGame(pyspiel.load_game("tic_tac_toe"), budget=100_000)
+        <SearchedGame: 2 players, tic_tac_toe(), exact payoffs>
     """
 
     kind = "searched_openspiel"
@@ -47,10 +53,12 @@ class SearchedGame(UncompiledGame):
 
     @cached_property
     def searcher(self) -> Searcher:
+        """What finds its responses."""
         return Searcher(self.openspiel)
 
     @cached_property
     def survey(self) -> Survey:
+        """Estimates of the tree's size."""
         return survey(self.openspiel, self.view)
 
     @cached_property
