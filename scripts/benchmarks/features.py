@@ -80,8 +80,8 @@ PSRO = [
         "games.bargaining_game(max_units=#), objectives=objectives.nash_product",
         (5, 10),
     ),
-    _tree("Searched tree, # iterations", "dark_hex(num_rows=4,num_cols=2)", "iterations=#",
-          "iterations=#", (3, 40)),
+    _tree("Searched tree, # iterations", "phantom_ttt(obstype=reveal-numturns)",
+          "iterations=#", "iterations=#", (3, 40)),
 ]  # fmt: skip
 
 BEST = [
