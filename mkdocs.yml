@@ -10,6 +10,8 @@ theme:
   font: false
   features: [content.code.copy, navigation.footer, navigation.sections]
 
+extra_css: [site.css]
+
 validation:
   omitted_files: warn
   absolute_links: warn
@@ -38,6 +40,8 @@ plugins:
             show_root_heading: true
             show_source: false
             show_labels: false
+            show_attribute_values: false
+            show_signature_annotations: true
 
 nav:
   - Home: index.md

@@ -45,7 +45,8 @@ def options(page, name):
     stub = ROOT / name.replace(".", "/") / "__init__.pyi"
     if stub.exists():  # lazy_loader makes `__all__` from it, which no reader of the source sees
         return json.dumps({"members": re.findall(r" as (\w+)", stub.read_text("utf-8"))})
-    return json.dumps({"show_if_no_docstring": page == "api/run.md"})
+    # The fields of results speak for themselves.
+    return json.dumps({"show_if_no_docstring": page == "api/run.md" and name != "psro_ro.Run"})
 
 
 def page_of(path):
@@ -59,7 +60,8 @@ def page_of(path):
 
 
 def settings_page():
-    own = (CONF / "config.yaml").read_text("utf-8").split("\n\n")[1:-1]
+    head, *own, _ = (CONF / "config.yaml").read_text("utf-8").split("\n\n")
+    defaults = dict(re.findall(r"- (\w+): (?!null)(\w+)", head))
     parts = [
         "# All settings",
         "Every choice and key, with its default. [Settings](settings.md) says how to give them.",
@@ -68,8 +70,10 @@ def settings_page():
     ]
     for group in (*GROUPS, "hydra/launcher"):
         parts.append(f"## {group}")
+        if group in defaults:
+            parts.append(f"The default is `{defaults[group]}`.")
         if group == "mss":
-            parts.append("`solution` takes the same choices, or `auto`.")
+            parts.append("`solution` takes the same choices, or [`auto`](game-trees.md#jpsro).")
         for path in sorted(CONF.glob(f"{group}/*.yaml")):
             parts += choice(group, path)
     return "\n\n".join(parts)
