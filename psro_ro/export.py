@@ -9,7 +9,7 @@ from psro_ro.formats.role_export import Layout, write_role_table
 from psro_ro.formats.role_table import own_roles
 from psro_ro.runs.stored import StoredRoleRun, load_run
 from psro_ro.support.commands import run_command
-from psro_ro.support.errors import InputError
+from psro_ro.support.errors import InputError, UnknownGame
 
 
 def export(
@@ -25,7 +25,11 @@ def export(
     if isinstance(run, StoredRoleRun):
         write_role_table(run.table, path, layout)
         return
-    table = Table(run.payoffs, run.strategy_names, run.player_names, stderr=run.stderr)
+    try:
+        names = run.strategy_names
+    except UnknownGame:  # one written in Python, whose strategies go by their numbers in any case
+        names = [list(map(str, range(size))) for size in run.payoffs.shape[1:]]
+    table = Table(run.payoffs, names, run.player_names, stderr=run.stderr)
     if Path(path).suffix.lower() == ".json":
         write_role_table(own_roles(table), path, layout)
     else:

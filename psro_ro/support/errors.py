@@ -25,6 +25,10 @@ class SolverError(PsroError):
     """No method gave an answer that passed its check."""
 
 
+class UnknownGame(InputError):
+    """OpenSpiel has no game of that name, as when its Python module has not been imported."""
+
+
 class PluginError(PsroError):
     """A user's own code raised, or broke its contract. Their exception is the cause."""
 

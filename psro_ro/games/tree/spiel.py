@@ -5,6 +5,7 @@ import importlib
 import os
 import sys
 import tempfile
+import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any, TypeAlias
 
 import pyspiel
 
-from psro_ro.support.errors import InputError
+from psro_ro.support.errors import InputError, PluginError, UnknownGame
 
 SpielGame: TypeAlias = Any
 SpielState: TypeAlias = Any
@@ -78,7 +79,10 @@ def _game_type(name: str) -> Any:
     longer = [known for known in sorted(types) if name and name.lower() in known]
     nearest = list(dict.fromkeys(difflib.get_close_matches(name.lower(), types) + longer))[:5]
     hint = f"the nearest are {', '.join(nearest)}" if nearest else "see pyspiel.registered_names()"
-    raise InputError(f"game.name: OpenSpiel has no game {name!r}; {hint}")
+    raise UnknownGame(
+        f"game.name: OpenSpiel has no game {name!r}; {hint}. "
+        "A game written in Python is known once its module is imported"
+    )
 
 
 @contextmanager
@@ -93,8 +97,18 @@ def one_line_errors(subject: str) -> Iterator[None]:
     except InputError:
         raise
     except (RuntimeError, ValueError, IndexError, OverflowError, MemoryError) as error:
+        if function := _users_function(error):
+            raise PluginError(f"{function} raised {type(error).__name__}: {error}") from error
         # SpielError is a RuntimeError; the rest are what C++'s standard exceptions become.
         raise as_input_error(subject, error) from None
+
+
+def _users_function(error: Exception) -> str | None:
+    """The function of a game written in Python from which the error came, if any."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if isinstance(frame.f_locals.get("self"), pyspiel.Game | pyspiel.State):
+            return f"{frame.f_globals['__name__']}.{frame.f_code.co_qualname}"
+    return None
 
 
 def as_input_error(subject: str, error: Exception) -> InputError:

@@ -15,6 +15,8 @@ from psro_ro.support.errors import InputError
 MAX_TEXT = 400_000_000
 """Characters in all of one player's information state strings."""
 
+_MAX_CHANCE_ERROR = 1e-5
+"""How far from 1 the probabilities of a chance node may sum."""
 _STATES_PER_LEVEL = 400
 """Sampled when estimating a tree's size."""
 _ESTIMATE_MARGIN = 1.25
@@ -101,13 +103,25 @@ class _Walk:
     def _visit(self, state: SpielState) -> None:
         # Not every game's `current_player` reports the end.
         if state.is_terminal():
-            outcome = self.outcomes.setdefault(tuple(state.returns()), len(self.outcomes))
+            if len(payoffs := tuple(state.returns())) != len(self.states):
+                raise InputError(
+                    f"{self.game}: after the moves {state.history()}, it returns "
+                    f"{len(payoffs)} payoffs for {len(self.states)} players"
+                )
+            outcome = self.outcomes.setdefault(payoffs, len(self.outcomes))
             self.listed.extend((TERMINAL, outcome, 0))
             return
         mover = int(state.current_player())
         if mover == CHANCE:
             outcomes = state.chance_outcomes()
             legal, probabilities = [action for action, _ in outcomes], [p for _, p in outcomes]
+            if legal and not (
+                min(probabilities) >= 0 and abs(sum(probabilities) - 1) <= _MAX_CHANCE_ERROR
+            ):
+                raise InputError(
+                    f"{self.game}: after the moves {state.history()}, chance's probabilities "
+                    f"{probabilities!s:.100} are not a distribution"
+                )
             index = 0
         else:
             legal = state.legal_actions()
