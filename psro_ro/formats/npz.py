@@ -23,6 +23,9 @@ MAX_BYTES = 2**33
 MAX_ENTRIES = 2**28
 """The most that one array may hold."""
 
+_BUFFER_BYTES = 2**20
+"""A file up to this size is put together in memory, since zipfile seeks twice for each member."""
+
 
 def read_array(path: str | Path) -> NDArray[Any]:
     """The array of an .npy file."""
@@ -58,11 +61,21 @@ def write_arrays(path: str | Path, arrays: Mapping[str, ArrayLike]) -> None:
         >>> from psro_ro.formats import write_arrays
         >>> write_arrays("weights.npz", {"weights": [0.5, 0.5]})
     """
-    with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
-        for key, value in arrays.items():
-            array = np.asarray(value)
-            if array.dtype.hasobject:
-                raise InputError(f"{path}: {key!r} is not an array of numbers or strings")
+    members = {key: np.asarray(value) for key, value in arrays.items()}
+    for key, array in members.items():
+        if array.dtype.hasobject:
+            raise InputError(f"{path}: {key!r} is not an array of numbers or strings")
+    with atomic_write(path) as file:
+        if sum(array.nbytes for array in members.values()) > _BUFFER_BYTES:
+            _write(file, members)
+        else:
+            _write(buffer := io.BytesIO(), members)
+            file.write(buffer.getbuffer())
+
+
+def _write(stream: IO[bytes], arrays: Arrays) -> None:
+    with zipfile.ZipFile(stream, "w") as archive:
+        for key, array in arrays.items():
             with archive.open(zipfile.ZipInfo(f"{key}.npy"), "w", force_zip64=True) as member:
                 npy.write_array(member, array, allow_pickle=False)
 
