@@ -60,7 +60,7 @@ def _in_floats(program: Program, game: PayoffTensor) -> tuple[Joint, float]:
     """The best CE of a large table has hundreds of tiny weights, so the tolerance is a fine one."""
     deviations = Deviations(game, coarse=program.coarse, tolerance=GAP_TOLERANCE / 100)
     values = deviations.at_profiles(program.coefficients)
-    found, prices, _ = maximised(deviations, values, seconds=MAX_SECONDS)
+    found, prices, *_ = maximised(deviations, values, seconds=MAX_SECONDS)
     if prices is None:  # An interior-point method gives none, and ends this near the optimum.
         return deviations.joint(found), float(values @ found) + GAP_TOLERANCE
     prices = np.maximum(prices, 0)

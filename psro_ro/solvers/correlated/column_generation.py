@@ -11,14 +11,16 @@ from typing import TypeAlias
 
 import numpy as np
 
-from psro_ro.solvers.correlated.deviations import GAP_TOLERANCE, Deviations, Optimum, largest
-from psro_ro.solvers.highs import new_program, solved
+from psro_ro.solvers.correlated.deviations import GAP_TOLERANCE, Basis, Deviations, Optimum, largest
+from psro_ro.solvers.highs import basis_of, new_program, solved, start_from
 from psro_ro.solvers.scaling import NEGLIGIBLE, tidy
 from psro_ro.support.arrays import Floats, Ints
 from psro_ro.support.errors import SolverError
 
 MAX_WHOLE_ENTRIES = 6_000
 """A program with no more entries than this is solved whole."""
+MAX_WARM_WHOLE_ENTRIES = 9_000
+"""The same for a CE with the last game's basis to start from, which spares most of the pivots."""
 SLACK_COST = 1e3
 """Slack in the constraints keeps every partial program feasible."""
 VIOLATION = 1e-12
@@ -84,7 +86,10 @@ class _Program:
         self.rows = self.profiles = np.empty(0, dtype=np.int64)
         self.batch = 10 + sum(deviations.shape) // 2
         self.max_rows = 10 * self.batch
-        if sum(deviations.shape) * deviations.profiles <= MAX_WHOLE_ENTRIES:
+        basis = guess.basis if guess else None
+        most = MAX_WARM_WHOLE_ENTRIES if basis else MAX_WHOLE_ENTRIES
+        self.is_whole = sum(deviations.shape) * deviations.profiles <= most
+        if self.is_whole:
             rows, profiles = deviations.every_row(), np.arange(deviations.profiles)
         elif guess is None or guess.multipliers is None:
             rows, profiles = self.rows, largest(values, -np.inf, self.batch)
@@ -96,6 +101,17 @@ class _Program:
             )
         self._add_rows(rows)
         self._add_profiles(profiles, values)
+        if basis and self.is_whole:
+            start_from(
+                self.highs, basis.profiles + 1, np.append(0, rows.searchsorted(basis.rows) + 1)
+            )
+
+    def _basis(self) -> Basis | None:
+        """Only a whole CE has use for one: a CCE takes few pivots, and a part soon outgrows it."""
+        if self.deviations.coarse or not self.is_whole:
+            return None
+        is_basic, is_tight = basis_of(self.highs)
+        return Basis(self.profiles[is_basic[1:]], self.rows[is_tight[1:]])
 
     def _add_rows(self, rows: Ints) -> None:
         count, held = len(rows), self.deviations.columns(rows, self.profiles)
@@ -150,7 +166,7 @@ class _Program:
             profiles = largest(scores, IMPROVEMENT, self.batch + len(self.rows) // 4)
             if not len(rows) and not len(profiles):
                 weights = tidy(weights, NEGLIGIBLE / self.total)
-                return Optimum(weights, multipliers, self.method), float(primal[0])
+                return Optimum(weights, multipliers, self.method, self._basis()), float(primal[0])
             if self.stop and self.stop(highs.getInfo().simplex_iteration_count, highs.getNumNz()):
                 raise SolverError("mss: the simplex method was stopped")
             self._drop_slack_rows(np.array(solution.row_value[1:]) / self.total)

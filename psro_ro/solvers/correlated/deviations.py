@@ -4,13 +4,14 @@ A row is a deviation: (player, d) for a CCE, and (player, recommendation r, d) f
 a profile that an answer may use. An entry is the deviator's gain at that profile.
 """
 
+from functools import cached_property
 from itertools import combinations_with_replacement, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from psro_ro.solvers.correlated.dominance import undominated
-from psro_ro.solvers.gaps import coarse_gains, own_first, own_rows
+from psro_ro.solvers.gaps import coarse_gains, own_first
 from psro_ro.solvers.warm_start import last_answer
 from psro_ro.support.arrays import Arrays, Floats, Ints, Joint, PayoffTensor
 from psro_ro.support.compiled import kernel
@@ -34,6 +35,29 @@ class Columns(NamedTuple):
     values: Floats
 
 
+class _Swaps(NamedTuple):
+    """A CE's constraints, laid out for kernels."""
+
+    sizes: Ints
+    offsets: Ints
+    """`[player + 1]`: each player's first row."""
+    payoffs: Floats
+    """`[player, own * the others' profile]`."""
+    transposed: Floats
+    """`[player, the others' profile * own]`."""
+    places: Ints
+    """`Deviations.places`, laid out like `payoffs`."""
+
+
+class Basis(NamedTuple):
+    """Where the simplex method ended. In a degenerate program that says more than the optimum."""
+
+    profiles: Ints
+    """The basic ones, many of which may have no weight."""
+    rows: Ints
+    """Those held tight, many of which may have no multiplier."""
+
+
 class Optimum(NamedTuple):
     """The solution of a program over these constraints."""
 
@@ -42,6 +66,7 @@ class Optimum(NamedTuple):
     multipliers: Floats | None
     """`[row]`; None if the method that found it leaves none to start from."""
     method: str
+    basis: Basis | None = None
 
 
 class Deviations:
@@ -59,8 +84,12 @@ class Deviations:
         self.game, self.coarse, self.tolerance = game, coarse, tolerance
         self.shape = game.shape[1:]
         self._flat = game.reshape(len(game), -1)
-        self._payoffs = [own_rows(own, player) for player, own in enumerate(game)]
-        self._transposed = [] if coarse else [own.T.copy() for own in self._payoffs]
+        self._stacked = np.empty(self._flat.shape)
+        self._payoffs = [
+            own.reshape(size, -1) for own, size in zip(self._stacked, self.shape, strict=True)
+        ]
+        for player, own in enumerate(self._payoffs):
+            own[...] = own_first(game[player], player)
         self._sizes = np.array(self.shape)
         self._offsets = np.cumsum([0, *(n if coarse else n * n for n in self.shape)])
         self.rows = int(self._offsets[-1])
@@ -72,9 +101,24 @@ class Deviations:
         self._kept = np.arange(game[0].size) if coarse or epsilon else undominated(game)
         self.profiles = len(self._kept)
 
+    @cached_property
+    def _swaps(self) -> _Swaps:
+        places = self.places().astype(np.int32)
+        return _Swaps(
+            self._sizes,
+            self._offsets,
+            self._stacked,
+            np.array([own.T.ravel() for own in self._payoffs]),
+            np.array([own_first(places, player).ravel() for player in range(places.ndim)]),
+        )
+
     def at_profiles(self, cells: Floats) -> Floats:
         """`[profile]`, from a number for every cell of the game."""
         return cells.ravel() if cells.size == self.profiles else cells.ravel()[self._kept]
+
+    def places(self) -> Ints:
+        """`[s1, ..., sn]`: each cell's profile, or -1 if no answer may use it."""
+        return self.joint(np.arange(1.0, self.profiles + 1)).astype(np.intp) - 1
 
     def joint(self, weights: Floats) -> Joint:
         """`[profile]` weights in the game's shape."""
@@ -87,16 +131,11 @@ class Deviations:
     def excess(self, weights: Floats, slack: float = 0.0) -> Floats:
         """`[row]`: each gain less epsilon and `slack`, under `[profile]` weights of any sum."""
         bound = self.epsilon + slack
-        joint, allowance = self.joint(weights), bound and bound * weights.sum()
-        parts = []
-        for player, payoffs in enumerate(self._payoffs):
-            if self.coarse:
-                gains = coarse_gains(payoffs, own_first(joint, player))
-            else:
-                gains = _swap_gains(self._transposed[player], own_rows(joint, player))
-                # Obeying is no deviation: its row stays 0 whatever epsilon is.
-                gains.flat[:: len(gains) + 1] = allowance
-            parts.append(gains.ravel())
+        allowance = bound and bound * weights.sum()
+        if not self.coarse:
+            return _swap_excess(self._swaps, weights, float(allowance))
+        joint = self.joint(weights)
+        parts = [coarse_gains(own, own_first(joint, p)) for p, own in enumerate(self._payoffs)]
         return np.concatenate(parts) - allowance
 
     def gap(self, weights: Floats) -> float:
@@ -129,16 +168,16 @@ class Deviations:
 
     def prices(self, multipliers: Floats) -> Floats:
         """`[profile]`: the transpose of `excess`, applied to `[row]` multipliers."""
-        total = np.full(self.shape, self.epsilon and -self.epsilon * multipliers.sum())
+        refund = self.epsilon and -self.epsilon * multipliers.sum()
+        total = np.full(self.profiles, refund, dtype=float)
+        if not self.coarse:
+            _add_swap_prices(self._swaps, multipliers, total)
+            return total
         for player, payoffs in enumerate(self._payoffs):
             own = multipliers[self._offsets[player] : self._offsets[player + 1]]
-            if self.coarse:
-                part = own @ payoffs - own.sum() * payoffs
-            else:
-                part = _swap_prices(payoffs, own.reshape(len(payoffs), -1))
-            view = total.swapaxes(0, player)
-            view += part.reshape(view.shape)
-        return self.at_profiles(total)
+            view = self.joint(total).swapaxes(0, player)
+            view += (own @ payoffs - own.sum() * payoffs).reshape(view.shape)
+        return total
 
     def every_row(self) -> Ints:
         _, told, played = self.describe(np.arange(self.rows))
@@ -164,6 +203,9 @@ class Deviations:
         if found.multipliers is not None:
             rows = np.flatnonzero(found.multipliers)
             memory.update(rows=self.describe(rows), multipliers=found.multipliers[rows])
+        if found.basis is not None:
+            basic = np.array(np.unravel_index(self._kept[found.basis.profiles], self.shape))
+            memory.update(basic=basic, tight=self.describe(found.basis.rows))
 
     def recall(self, memory: Arrays) -> Optimum | None:
         """The last optimum, fitted to the game as it is now."""
@@ -171,11 +213,21 @@ class Deviations:
         if joint is None or memory.get("coarse") != self.coarse:
             return None
         if "multipliers" in memory:
-            players, told, played = memory["rows"]
-            rows = self._offsets[players] + told * self._sizes[players] + played
             multipliers = np.zeros(self.rows)
-            multipliers[rows] = memory["multipliers"]
-        return Optimum(self.at_profiles(joint), multipliers, str(memory.get("method")))
+            multipliers[self._described(memory["rows"])] = memory["multipliers"]
+        basis = None
+        if "basic" in memory:
+            is_basic = np.zeros(self.shape)
+            is_basic[*memory["basic"]] = 1
+            basis = Basis(
+                np.flatnonzero(self.at_profiles(is_basic)), self._described(memory["tight"])
+            )
+        return Optimum(self.at_profiles(joint), multipliers, str(memory.get("method")), basis)
+
+    def _described(self, description: Ints) -> Ints:
+        """The rows that `describe` gave this for."""
+        players, told, played = description
+        return np.asarray(self._offsets[players] + told * self._sizes[players] + played)
 
     def columns(self, rows: Ints, profiles: Ints) -> Columns:
         """The matrix at ascending `rows` and `profiles`. For a CCE it holds every entry."""
@@ -245,35 +297,47 @@ def largest(scores: Floats, threshold: float, count: int) -> Ints:
 
 
 @kernel
-def _swap_gains(payoffs: Floats, joint: Floats) -> Floats:
-    """As `gaps.swap_gains`, but for `[the others' profile, own]` payoffs.
+def _swap_excess(swaps: _Swaps, weights: Floats, allowance: float) -> Floats:
+    """`[row]`: as `gaps.swap_gains` for each player, less `allowance`.
 
-    Here and in `_swap_prices`, payoffs are subtracted before they are weighted. Nearly repeated
+    Here and in `_add_swap_prices`, payoffs are subtracted before they are weighted. Nearly repeated
     strategies have huge multipliers, which would magnify the rounding of a matrix product.
     """
-    gains = np.zeros((len(joint), len(joint)))
-    for told in range(len(joint)):
-        for others in range(len(payoffs)):
-            weight, obeying = joint[told, others], payoffs[others, told]
-            if weight != 0:
-                for played in range(len(joint)):
-                    gains[told, played] += weight * (payoffs[others, played] - obeying)
-    return gains
+    excess = np.zeros(swaps.offsets[-1])
+    for player, size in enumerate(swaps.sizes):
+        cases = swaps.places.shape[1] // size
+        for told in range(size):
+            gains = excess[swaps.offsets[player] + told * size :]
+            for others in range(cases):
+                place = swaps.places[player, told * cases + others]
+                if place >= 0 and weights[place] != 0:
+                    payoffs = swaps.transposed[player, others * size :]
+                    weight, obeying = weights[place], payoffs[told]
+                    for played in range(size):
+                        gains[played] += weight * (payoffs[played] - obeying)
+            for played in range(size):
+                # Obeying is no deviation: its row stays 0 whatever epsilon is.
+                gains[played] -= allowance if played != told else 0.0
+    return excess
 
 
 @kernel
-def _swap_prices(payoffs: Floats, multipliers: Floats) -> Floats:
-    """`[own, the others' profile]`, like `payoffs`: the gains summed with `[r, d]` multipliers."""
-    prices = np.zeros(payoffs.shape)
-    for told in range(len(payoffs)):
-        for played in range(len(payoffs)):
-            weight = multipliers[told, played]
-            if weight != 0:
-                for others in range(payoffs.shape[1]):
-                    prices[told, others] += weight * (
-                        payoffs[played, others] - payoffs[told, others]
-                    )
-    return prices
+def _add_swap_prices(swaps: _Swaps, multipliers: Floats, total: Floats) -> None:
+    """Add the gains at each profile, summed with `[row]` multipliers."""
+    for player, size in enumerate(swaps.sizes):
+        cases = swaps.places.shape[1] // size
+        for told in range(size):
+            obeying, prices = swaps.payoffs[player, told * cases :], np.zeros(cases)
+            for played in range(size):
+                weight = multipliers[swaps.offsets[player] + told * size + played]
+                if weight != 0:
+                    payoffs = swaps.payoffs[player, played * cases :]
+                    for others in range(cases):
+                        prices[others] += weight * (payoffs[others] - obeying[others])
+            for others in range(cases):
+                place = swaps.places[player, told * cases + others]
+                if place >= 0:
+                    total[place] += prices[others]
 
 
 @kernel

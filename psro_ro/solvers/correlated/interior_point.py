@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from psro_ro.solvers.correlated.deviations import Deviations, Optimum
+from psro_ro.solvers.correlated.profile_system import ProfileSystem, Solve
 from psro_ro.solvers.correlated.swap_system import SwapSystem
 from psro_ro.solvers.scaling import tidy
 from psro_ro.support.arrays import Floats
@@ -23,34 +24,45 @@ PATIENCE = 8
 DUAL_PROXIMAL = 1e-14
 PRIMAL_PROXIMAL = 1e-5
 """These two bound the condition of a step's system, as proximal terms on either side."""
+PROFILE_DUAL_PROXIMAL = 1e-12
+"""`ProfileSystem` divides by that term to get the multipliers, and so needs a larger one."""
 
 
 class _Point(NamedTuple):
     """Each of `primal` times the same of `dual` is 0 at the optimum."""
 
-    primal: Floats
-    """The profiles' weights, then the deviations' slacks."""
-    dual: Floats
-    """The profiles' reduced costs, then the deviations' multipliers."""
+    pairs: Floats
+    """`[2, profile + row]`: `primal` and `dual`."""
     level: float
     """The multiplier that makes the weights sum to 1."""
 
-    def moved(self, step: "_Point", length: float) -> "_Point":
-        primal, dual = self.primal + length * step.primal, self.dual + length * step.dual
-        return _Point(primal, dual, self.level + length * step.level)
+    @property
+    def primal(self) -> Floats:
+        """The profiles' weights, then the deviations' slacks."""
+        return self.pairs[0]  # type: ignore[no-any-return]
+
+    @property
+    def dual(self) -> Floats:
+        """The profiles' reduced costs, then the deviations' multipliers."""
+        return self.pairs[1]  # type: ignore[no-any-return]
+
+    def products_after(self, step: "_Point", length: float) -> Floats:
+        primal, dual = self.pairs + length * step.pairs
+        return np.asarray(primal * dual)
 
     def max_length(self, step: "_Point") -> float:
         """How much of `step` keeps it positive, up to a little more than all."""
-        fall = -min((step.primal / self.primal).min(), (step.dual / self.dual).min())
-        return float(1 / max(fall, 0.99))
+        return 1 / max(-float((step.pairs / self.pairs).min()), 0.99)
 
 
 class InteriorPoint:
     """Minimises a separable convex cost over the distributions that meet `deviations`."""
 
-    def __init__(self, deviations: Deviations, swaps: SwapSystem | None) -> None:
-        """`swaps` is the game's system for a CE, and None for a CCE."""
-        self.deviations, self._swaps = copy(deviations), swaps
+    def __init__(self, deviations: Deviations, system: ProfileSystem | SwapSystem | None) -> None:
+        """`system` is the game's system for a CE, and None for a CCE."""
+        self.deviations, self._system = copy(deviations), system
+        by_profile = isinstance(system, ProfileSystem)
+        self._proximal = PROFILE_DUAL_PROXIMAL if by_profile else DUAL_PROXIMAL
         # Epsilon moves to the right-hand side, which keeps the matrix sparse.
         self._constraints, self.deviations.epsilon = deviations, 0.0
         # A row too small to matter is left unscaled, and so barely enforced.
@@ -63,7 +75,7 @@ class InteriorPoint:
         bounds = np.zeros(deviations.rows)
         bounds[deviations.every_row()] = self._constraints.epsilon
         scales = np.concatenate([np.ones(n), 5 * self._scales])
-        point = _Point(scales / n, dual / scales, 0.0)
+        point = _Point(np.array([scales / n, dual / scales]), 0.0)
         best, least, stalled = None, np.inf, 0
         for _ in range(MAX_STEPS):
             weights, multipliers = point.primal[:n], point.dual[n:]
@@ -94,32 +106,45 @@ class InteriorPoint:
         weights, slacks, multipliers = point.primal[:n], point.primal[n:], point.dual[n:]
         # The diagonal matrices of the normal equations, as in `SwapSystem`.
         theta = 1 / (curvatures + point.dual[:n] / weights + PRIMAL_PROXIMAL)
-        ridge = slacks / multipliers + DUAL_PROXIMAL * theta.max() * self._scales**2
+        ridge = slacks / multipliers + self._proximal * theta.max() * self._scales**2
         solve = self._factorised(theta, ridge)
         excess = deviations.excess(weights) + slacks - bounds
-        level_multipliers = solve(deviations.excess(theta))
-        level_weights = theta * (1 - deviations.prices(level_multipliers))
+        level_weights, level_multipliers = solve(np.ones(n), np.zeros(len(slacks)))
+
+        shortfall, level_total = 1 - weights.sum(), level_weights.sum()
+        # Each pair is a variable of the system, and another that follows from it.
+        solved, following = np.append(weights, multipliers), np.append(point.dual[:n], slacks)
+        ratios, offsets = following / solved, np.append(-residual, excess)
 
         def step(change: Floats) -> _Point:
-            target = change[:n] / weights - residual
-            dual = solve(deviations.excess(theta * target) + excess + change[n:] / multipliers)
-            primal = theta * (target - deviations.prices(dual))
-            level = (1 - weights.sum() - primal.sum()) / level_weights.sum()
-            primal += level * level_weights
-            dual += level * level_multipliers
-            return _Point(
-                np.concatenate([primal, (change[n:] - slacks * dual) / multipliers]),
-                np.concatenate([(change[:n] - point.dual[:n] * primal) / weights, dual]),
-                level,
-            )
+            wanted = change / solved
+            targets = wanted + offsets
+            primal, dual = solve(targets[:n], targets[n:])
+            level = (shortfall - primal.sum()) / level_total
+            pairs = np.empty(point.pairs.shape)
+            pairs[0, :n] = primal = primal + level * level_weights
+            pairs[1, n:] = dual = dual + level * level_multipliers
+            pairs[1, :n] = wanted[:n] - ratios[:n] * primal
+            pairs[0, n:] = wanted[n:] - ratios[n:] * dual
+            return _Point(pairs, level)
 
         return step
 
-    def _factorised(self, theta: Floats, ridge: Floats) -> Callable[[Floats], Floats]:
-        if self._swaps is not None:
-            return self._swaps.factorised(self.deviations.joint(theta), ridge)
-        gram = self.deviations.gram(self.deviations.every_row(), theta)
-        return partial(np.linalg.solve, gram + np.diag(ridge + 1e-14 * gram.diagonal()))
+    def _factorised(self, theta: Floats, ridge: Floats) -> Solve:
+        deviations, system = self.deviations, self._system
+        if isinstance(system, ProfileSystem):
+            return system.factorised(theta, ridge)
+        if system is not None:
+            multipliers = system.factorised(deviations.joint(theta), ridge)
+        else:
+            gram = deviations.gram(deviations.every_row(), theta)
+            multipliers = partial(np.linalg.solve, gram + np.diag(ridge + 1e-14 * gram.diagonal()))
+
+        def solve(target: Floats, offset: Floats) -> tuple[Floats, Floats]:
+            dual = multipliers(deviations.excess(theta * target) + offset)
+            return theta * (target - deviations.prices(dual)), dual
+
+        return solve
 
 
 def _advanced(point: _Point, newton: Callable[[Floats], _Point]) -> _Point:
@@ -127,17 +152,18 @@ def _advanced(point: _Point, newton: Callable[[Floats], _Point]) -> _Point:
     products = point.primal * point.dual
     step = newton(-products)
     length = min(1.0, point.max_length(step))
-    ahead = point.moved(step, length)
-    target = (ahead.primal @ ahead.dual / products.sum()) ** 2 * products.mean()
+    total = products.sum()
+    target = (point.products_after(step, length).sum() / total) ** 2 * total / len(products)
     change = target - products - length * step.primal * step.dual
     step = newton(change)
     length = point.max_length(step)
     for _ in range(CORRECTORS if length < 0.9 else 0):
-        ahead = point.moved(step, min(1.0, 1.3 * length + 0.15))
-        reached = ahead.primal * ahead.dual
-        change += np.maximum(np.clip(reached, target / 10, 10 * target) - reached, -10 * target)
+        reached = point.products_after(step, min(1.0, 1.3 * length + 0.15))
+        even = np.minimum(np.maximum(reached, target / 10), 10 * target)
+        change += np.maximum(even - reached, -10 * target)
         centred = newton(change)
-        if point.max_length(centred) < 1.01 * length:
+        if (longer := point.max_length(centred)) < 1.01 * length:
             break
-        step, length = centred, point.max_length(centred)
-    return point.moved(step, min(1.0, 0.995 * length))
+        step, length = centred, longer
+    length = min(1.0, 0.995 * length)
+    return _Point(point.pairs + length * step.pairs, point.level + length * step.level)

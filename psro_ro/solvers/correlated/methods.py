@@ -27,6 +27,7 @@ from psro_ro.solvers.correlated.deviations import GAP_TOLERANCE, Deviations, Opt
 from psro_ro.solvers.correlated.dual_gradient import dual_gradient
 from psro_ro.solvers.correlated.dual_newton import Impurity, dual_newton
 from psro_ro.solvers.correlated.interior_point import Cost, InteriorPoint
+from psro_ro.solvers.correlated.profile_system import ProfileSystem
 from psro_ro.solvers.correlated.program import Program
 from psro_ro.solvers.correlated.swap_system import SwapSystem
 from psro_ro.solvers.decimals import CONFIRMING, as_decimals, in_decimals, negligible
@@ -38,7 +39,9 @@ NEWTON_SECONDS = 0.3
 """What a CE may spend on Newton's method before another method is tried."""
 LONG_SECONDS = 10.0
 """A wait that the user is told of, and the most for a method that may never converge."""
-LEAST_INTERIOR_SECONDS = 1e-2
+LEAST_INTERIOR_SECONDS = 5e-3
+LEAST_FIRST_SECONDS = 1e-2
+"""What the first method may always spend, as its answers are exact and a start for the next."""
 MAX_INTERIOR_ENTRIES = 60_000_000
 MAX_NEWTON_ROWS = 3000
 MAX_WARM_MULTIPLIER = 1e6
@@ -159,7 +162,7 @@ def _linear_attempts(
     if not np.ptp(values):
         # All are optimal, and a vertex has far fewer profiles than the middle of them.
         values = np.random.default_rng(0).random(len(values))
-    yield costs.interior_point(lambda weights: (-values, 0.0))
+    yield from costs.interior_points(lambda weights: (-values, 0.0))
     # Nearly repeated strategies can defeat both, yet not the slower primal simplex with scaling.
     yield column_generation.vertex(deviations, values, guess, primal=True)
     # Last, a little slack gives the feasible set an interior.
@@ -178,7 +181,7 @@ def _impurity_attempts(problem: Impurity, last: Optimum | None) -> Iterator[Opti
         seconds = min(costs.interior_seconds / 4, LONG_SECONDS)
         yield dual_gradient(problem, start, int(seconds / step_seconds))
     # A CE that defeats Newton's method has large multipliers, which are slow to reach from below.
-    yield costs.interior_point(problem.cost, 1.0 if deviations.coarse else 100.0)
+    yield from costs.interior_points(problem.cost, 1.0 if deviations.coarse else 100.0)
     # With no rival left, Newton's method gets longer, and a little slack to bound its multipliers.
     relaxed, costs.spent = copy(deviations), 0.0
     relaxed.epsilon += deviations.slack(0.1)
@@ -193,24 +196,35 @@ class _Costs:
         self._most = most
         self.deviations, self.spent, self._announced = deviations, 0.0, deviations.coarse
         # Where the last game had no use for a method with multipliers, this one may have none.
-        self._patience = 0.2 if last is not None and last.multipliers is None else 1.0
+        is_doubtful = last is not None and last.multipliers is None
+        self._patience = 0.2 if is_doubtful else 1.0
+        self._head_start = LEAST_FIRST_SECONDS if is_doubtful else 0.0
 
     @cached_property
-    def _system(self) -> SwapSystem | None:
-        """None for a CCE, and for a CE whose system would not fit."""
-        system = None if self.deviations.coarse else SwapSystem(self.deviations.game)
-        return system if system and system.entries <= MAX_INTERIOR_ENTRIES else None
+    def _systems(self) -> list[ProfileSystem | SwapSystem]:
+        """Those of a CE that fit, the quickest first."""
+        if self.deviations.coarse:
+            return []
+        both: list[ProfileSystem | SwapSystem]
+        both = [ProfileSystem(self.deviations), SwapSystem(self.deviations.game)]
+        fitting = (system for system in both if system.entries <= MAX_INTERIOR_ENTRIES)
+        return sorted(fitting, key=lambda system: system.operations)
 
     @property
     def interior_seconds(self) -> float:
         """Infinite where it should never take over from a method that is still working."""
-        return LEAST_INTERIOR_SECONDS + self._system.operations / 6e9 if self._system else np.inf
+        operations = self._systems[0].operations if self._systems else np.inf
+        return LEAST_INTERIOR_SECONDS + operations / 6e9
 
-    def interior_point(self, cost: Cost, multiplier: float = 1.0) -> Optimum | None:
-        if not (self.deviations.coarse or self._system):
-            return None
-        self._announce(self.interior_seconds)
-        return InteriorPoint(self.deviations, self._system).solve(cost, multiplier)
+    def interior_points(self, cost: Cost, multiplier: float = 1.0) -> Iterator[Optimum | None]:
+        """`SwapSystem` loses less to rounding, so it has the last word."""
+        if self.deviations.coarse:
+            yield InteriorPoint(self.deviations, None).solve(cost, multiplier)
+        for system in self._systems:
+            self._announce(self.interior_seconds)
+            yield InteriorPoint(self.deviations, system).solve(cost, multiplier)
+            if isinstance(system, SwapSystem):
+                return
 
     def stops_simplex(self, pivots: int, entries: int) -> bool:
         self.spent += 2e-4 + (pivots + 20) * (5e-6 + 2e-9 * entries)
@@ -237,8 +251,8 @@ class _Costs:
 
     def _interior_is_cheaper(self) -> bool:
         self._announce(self.spent)
-        seconds = self.spent / self._patience
-        return seconds > LEAST_INTERIOR_SECONDS and seconds > self.interior_seconds
+        seconds = self._head_start + self.spent / self._patience
+        return seconds > LEAST_FIRST_SECONDS and seconds > self.interior_seconds
 
     def _announce(self, seconds: float) -> None:
         if LONG_SECONDS < seconds < np.inf and not self._announced:

@@ -57,7 +57,7 @@ class SwapSystem:
         size, kept = self.starts[-1], self.starts[-1] - self.starts[1]
         self.entries = size * kept + game[0].size * sum(len(own.basis) for own in self.players)
         """The numbers that a factorisation holds."""
-        self.operations: float = kept * kept * (size - 2 * kept / 3) + 1000 * self.entries
+        self.operations: float = kept * kept * (size - 2 * kept / 3) + 1000 * self.entries + 3e7
         """Its cost, in the operations of a matrix product that take as long."""
 
     def factorised(self, theta: Floats, ridge: Floats) -> Callable[[Floats], Floats]:

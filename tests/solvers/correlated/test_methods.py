@@ -5,8 +5,11 @@ import pytest
 
 from psro_ro import solvers
 from psro_ro.solvers import Context, highs
-from psro_ro.solvers.correlated import methods
-from tests.solvers import families
+from psro_ro.solvers.correlated import column_generation, methods
+from psro_ro.solvers.correlated.deviations import Deviations
+from psro_ro.solvers.correlated.profile_system import ProfileSystem
+from psro_ro.solvers.scaling import normalised
+from tests.solvers import families, reference
 from tests.solvers.examples import CHICKEN, ROCK_PAPER_SCISSORS, STAG_HUNT
 from tests.solvers.extremes import is_equilibrium
 
@@ -22,7 +25,7 @@ def seeded(family, size, seed):
         ("best profile", "MWCCE", STAG_HUNT),
         ("simplex", "MWCE", CHICKEN),
         ("interior point", "RVCE", seeded(families.nearly_repeated, 8, 5)),
-        ("primal simplex", "RVCE", seeded(families.nearly_repeated, 8, 7)),
+        ("primal simplex", "RVCE", seeded(families.nearly_repeated, 8, 1)),
         ("simplex with slack", "RVCE", seeded(families.nearly_tied, 14, 5)),
         ("decimal arithmetic", "RVCE", seeded(families.nearly_repeated, 8, 6)),
         ("Newton", "MGCCE", CHICKEN),
@@ -65,3 +68,38 @@ def test_a_warm_start_of_run_format_1_is_used(name):
     context.memory.pop("method", None)
     context.memory["fingerprint"] = np.arange(4)
     assert solver(game, context=context) == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize("sizes", [(6, 7), (3, 2, 3)])
+def test_the_system_by_profiles_solves_the_dense_equations(sizes):
+    rng = np.random.default_rng(0)
+    game = rng.random((len(sizes), *sizes))
+    game[0, 0] = game[0, 1] / 2
+    deviations = Deviations(game := normalised(game), coarse=False)
+    matrix = np.zeros((deviations.rows, deviations.profiles))
+    kept = deviations.places().ravel() >= 0
+    matrix[deviations.every_row()] = reference.gains(game, "ce")[:, kept]
+    (theta, target), (ridge, offset) = (rng.random((2, size)) + 0.1 for size in matrix.T.shape)
+    x, y = ProfileSystem(deviations).factorised(theta, ridge)(target, offset)
+    assert 1 < deviations.profiles < game[0].size
+    assert x / theta + y @ matrix == pytest.approx(target)
+    assert ridge * y - matrix @ x == pytest.approx(offset)
+
+
+def test_the_last_basis_spares_pivots_and_leaves_the_optimum(monkeypatch):
+    game, pivots = seeded(families.generic, 12, 0), []
+    game[1] -= game[0]
+
+    def counted(program):
+        status = highs.solved(program)
+        pivots.append(program.getInfo().simplex_iteration_count)
+        return status
+
+    monkeypatch.setattr(column_generation, "solved", counted)
+    solvers.MWCE()(game[:, :11, :11], context=(context := Context()))
+    warm, cold = solvers.MWCE()(game, context=context), solvers.MWCE()(game)
+    best, _ = reference.optimum(game, "ce", lambda joint: joint @ game.sum(axis=0).ravel())
+    assert [reference.welfare(game, each) for each in (warm, cold)] == pytest.approx([best] * 2)
+    game[0] *= 1.001
+    solvers.MWCE()(game, context=context)
+    assert len(pivots) == 4 and pivots[3] < pivots[2] / 5
