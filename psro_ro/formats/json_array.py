@@ -1,41 +1,20 @@
-"""JSON with one large array of numbers, read without a Python object for each number."""
+"""A large array of numbers in JSON, read without a Python object for each number."""
 
 import json
-import re
-import secrets
 from array import array
-from contextlib import suppress
-from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
 from pydantic import ConfigDict, TypeAdapter
 
-from psro_ro.formats.source import opened_text
 from psro_ro.formats.table import MAX_PLAYERS
 from psro_ro.support.arrays import Floats
 from psro_ro.support.errors import InputError
 
-MAX_BYTES = 2**29
-_CHUNK = 2**16
-_START = re.compile(r'(?:\A|"payoffs"\s*:)\s*(?=\[)', re.IGNORECASE)
+CHUNK = 2**15
+"""The characters that are read at a time."""
 _NUMBERS = TypeAdapter(list[float], config=ConfigDict(strict=True, allow_inf_nan=False))
 _BRACKETS_TO_SPACES = bytes.maketrans(b"[]", b"  ")
-
-
-def read_payoffs_object(path: str | Path) -> dict[str, Any]:
-    """The file's object, with keys in lower case. Bare nested lists are its `payoffs`."""
-    with opened_text(path, MAX_BYTES) as text:
-        with suppress(ValueError, RecursionError):
-            return _streamed(text)
-        text.seek(0)  # the plain way finds the place of a fault
-        whole = text.read()
-    try:
-        return _as_object(json.loads(whole))
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}: is not valid JSON: {error.msg}") from None
-    except (ValueError, RecursionError):
-        raise InputError(f"{path}: has a number too long, or lists too deep, to read") from None
 
 
 def as_array(nested: Any, where: str) -> Floats:
@@ -67,32 +46,14 @@ def _check_nesting(entry: Any, shape: list[int], where: str) -> None:
             _check_nesting(inner, shape[1:], f"{where}[{index}]")
 
 
-def _as_object(content: Any) -> dict[str, Any]:
-    if not isinstance(content, dict):
-        return {"payoffs": content}
-    return {key.lower(): value for key, value in content.items()}
+def streamed_array(pending: str, text: TextIO) -> tuple[Floats, str]:
+    """The array that starts `pending` and goes on in `text`, and what was read past its end.
 
-
-def _streamed(text: TextIO) -> dict[str, Any]:
-    """Cut the payoffs out and parse the rest. Raises ValueError unless they are a whole array."""
-    before = ""
-    while not (start := _START.search(before)):
-        if not (more := text.read(max(_CHUNK, len(before)))):
-            raise ValueError("no payoffs")
-        before += more
-    payoffs, after = _read_array(before[start.end() :], text)
-    stand_in = secrets.token_hex()  # the key that was found may be that of an inner object
-    content = _as_object(json.loads(f'{before[: start.end()]}"{stand_in}"{after}{text.read()}'))
-    if content.get("payoffs") != stand_in:
-        raise ValueError("not the table's payoffs")
-    return content | {"payoffs": payoffs}
-
-
-def _read_array(pending: str, text: TextIO) -> tuple[Floats, str]:
-    """The array that starts `pending` and goes on in `text`, and what was read past its end."""
+    Raises ValueError unless it is a whole array of numbers.
+    """
     numbers, punctuation, is_last = array("d"), bytearray(), False
     while not is_last:
-        pending += (more := text.read(max(_CHUNK, len(pending))))
+        pending += (more := text.read(max(CHUNK, len(pending))))
         end = min((at for mark in '"}' if (at := pending.find(mark)) >= 0), default=len(pending))
         is_last = not more or end < len(pending)
         cut = pending.rfind("]" if is_last else ",", 0, end) + 1

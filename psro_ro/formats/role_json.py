@@ -5,12 +5,11 @@ import math
 from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from psro_ro.formats.json_array import read_payoffs_object
-from psro_ro.formats.role_table import MAX_ROLE_PLAYERS, RoleTable, observed
+from psro_ro.formats.json_stream import Entries, read_payoffs_object
+from psro_ro.formats.role_profiles import Group, Profiles
+from psro_ro.formats.role_table import MAX_ROLE_PLAYERS, RoleTable
 from psro_ro.formats.source import shown
 from psro_ro.support.arrays import MAX_PAYOFF
 from psro_ro.support.errors import InputError, LimitError
@@ -36,14 +35,6 @@ class _Fault(Exception):
     """What is wrong with a part of the file. The caller knows which part."""
 
 
-class _Group(NamedTuple):
-    strategy: int
-    players: int
-    samples: list[float]
-    summary: tuple[float, float] | None = None
-    """If `samples` holds only the mean of several: their number and standard deviation."""
-
-
 def has_roles(content: dict[str, Any]) -> bool:
     """Whether a JSON object is meant as a role-symmetric game."""
     return "payoffs" not in content and bool({"roles", "profiles", "strategies"} & content.keys())
@@ -64,61 +55,25 @@ def read_role_table(path: str | Path) -> RoleTable:
 
 def role_table(content: dict[str, Any], source: str) -> RoleTable:
     """As `read_role_table`, for the file's object."""
-    where = source
-    profiles: dict[tuple[tuple[int, int], ...], list[_Group]] = {}
+    where, profiles = source, Profiles()
     try:
         reader = _Reader(content)
-        for number, profile in enumerate(_listed(content.get("profiles", []), "profiles")):
+        if sum(reader.players) > MAX_ROLE_PLAYERS:
+            raise LimitError(
+                f"{source}: has more than {MAX_ROLE_PLAYERS:,} players, which is the limit"
+            )
+        entries = content.get("profiles", [])
+        listed = entries if isinstance(entries, Entries) else _listed(entries, "profiles")
+        for number, profile in enumerate(listed):
             where = f"{source}, profiles[{number}]"
             groups = reader.groups(profile)
             if groups[0].samples:
-                key = tuple([group[:2] for group in groups])
-                held = profiles.setdefault(key, groups)
-                if held is not groups:
-                    held[:] = map(_merged, held, groups)
+                profiles.add(groups)
     except _Fault as fault:
         raise InputError(f"{where}: {fault}") from None
-    if sum(reader.players) > MAX_ROLE_PLAYERS:
-        raise LimitError(
-            f"{source}: has more than {MAX_ROLE_PLAYERS:,} players, which is the limit"
-        )
     if not profiles:
         raise InputError(f"{source}: has no profile with payoffs")
-    return _assembled(reader, list(profiles.values()))
-
-
-def _assembled(reader: "_Reader", profiles: list[list[_Group]]) -> RoleTable:
-    groups = [group for profile in profiles for group in profile]
-    numbers = np.repeat(np.arange(len(profiles)), list(map(len, profiles)))
-    rows = np.column_stack([numbers, [g.strategy for g in groups], [g.players for g in groups]])
-    samples = np.array([sample for group in groups for sample in group.samples], dtype=float)
-    table = RoleTable(list(reader.roles), reader.players, reader.names, rows, samples)
-    if any(group.summary for group in groups):
-        counts, means, squares = np.array(list(map(_moments, groups))).T
-        stderr = np.sqrt(squares / np.maximum(counts - 1, 1) / counts)
-        return table._replace(payoffs=means, stderr=stderr, observations=counts)
-    if len(samples) == len(groups):
-        return table
-    return observed(table, samples, np.array([len(group.samples) for group in groups]))
-
-
-def _moments(group: _Group) -> tuple[float, float, float]:
-    """The number of samples, their mean, and the sum of their squared distances from it."""
-    mean = math.fsum(group.samples) / len(group.samples)
-    if group.summary:
-        count, deviation = group.summary
-        return count, mean, (count - 1) * deviation**2
-    return len(group.samples), mean, math.fsum((sample - mean) ** 2 for sample in group.samples)
-
-
-def _merged(first: _Group, second: _Group) -> _Group:
-    if not (first.summary or second.summary):
-        first.samples.extend(second.samples)
-        return first
-    (m, mean, squares), (n, other, more) = _moments(first), _moments(second)
-    squares += more + (mean - other) ** 2 * m * n / (m + n)
-    summary = m + n, math.sqrt(squares / (m + n - 1))
-    return first._replace(samples=[(m * mean + n * other) / (m + n)], summary=summary)
+    return profiles.table(list(reader.roles), reader.players, reader.names)
 
 
 class _Reader:
@@ -147,7 +102,7 @@ class _Reader:
             raise _Fault("has no role")
         self.names = [list(own) for own in self.roles.values()]
 
-    def groups(self, profile: Any) -> list[_Group]:
+    def groups(self, profile: Any) -> list[Group]:
         """In the order of the strategies. All have as many samples, which may be none."""
         if not isinstance(profile, dict):
             raise _Fault(f"a profile is {_LAYOUTS}")
@@ -182,7 +137,7 @@ class _Reader:
         is_objects = isinstance(entries, list) and entries and isinstance(entries[0], dict)
         return "players" in self.roles and not is_objects
 
-    def _of_roles(self, profile: dict[str, Any]) -> list[_Group]:
+    def _of_roles(self, profile: dict[str, Any]) -> list[Group]:
         groups = []
         for role, entries in profile.items():
             if type(entries) is not list:
@@ -192,22 +147,22 @@ class _Reader:
                     raise _Fault(f"{_shown(entry)} is not [strategy, count, payoff]")
                 strategy, count = self._strategy(role, entry[0]), _count(entry[1], "a count")
                 given = entry[2] if type(entry[2]) is list else entry[2:]
-                groups.append(_Group(strategy, count, list(map(_payoff, given)) if count else []))
+                groups.append(Group(strategy, count, list(map(_payoff, given)) if count else []))
         return groups
 
-    def _of_players(self, players: Any) -> list[_Group]:
+    def _of_players(self, players: Any) -> list[Group]:
         """One observation, as a simulator prints it."""
         payoffs: dict[int, list[float]] = {}
         for player in _listed(players, "players"):
             role, strategy, payoff = _fields(player, "role", "strategy", "payoff")
             payoffs.setdefault(self._strategy(role, strategy), []).append(_payoff(payoff))
-        return [_Group(k, len(own), [math.fsum(own) / len(own)]) for k, own in payoffs.items()]
+        return [Group(k, len(own), [math.fsum(own) / len(own)]) for k, own in payoffs.items()]
 
-    def _of_symmetry_groups(self, profile: dict[str, Any]) -> list[_Group]:
+    def _of_symmetry_groups(self, profile: dict[str, Any]) -> list[Group]:
         entries, groups = _listed(profile["symmetry_groups"], "symmetry_groups"), []
         for entry in entries:
             role, strategy, count = _fields(entry, "role", "strategy", "count")
-            groups.append(_Group(self._strategy(role, strategy), _count(count, "a count"), []))
+            groups.append(Group(self._strategy(role, strategy), _count(count, "a count"), []))
         if profile.get("observations"):
             ids = [_shown(*_fields(entry, "id")) for entry in entries]
             if len(set(ids)) < len(ids):
@@ -232,7 +187,7 @@ class _Reader:
                 summarised.append(group._replace(samples=[mean], summary=summary))
         return summarised
 
-    def _observe(self, observation: Any, groups: dict[str, _Group]) -> None:
+    def _observe(self, observation: Any, groups: dict[str, Group]) -> None:
         """Add its sample to each of `groups`, which are by id."""
         by_group = isinstance(observation, dict) and "symmetry_groups" in observation
         key, *fields = ("symmetry_groups", "id", "payoff") if by_group else ("players", "sid", "p")

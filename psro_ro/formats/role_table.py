@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ from psro_ro.support.errors import InputError
 
 MAX_ROLE_PLAYERS = 10_000
 """In all roles together."""
+_BATCH = 2**14
+"""The samples that are summed at a time, so that no copy of them all is made."""
 
 
 class RoleTable(NamedTuple):
@@ -119,9 +122,14 @@ def grouped(profiles: Ints) -> tuple[Ints, Ints]:
 
 def observed(table: RoleTable, samples: Floats, observations: Ints) -> RoleTable:
     """`table` with these samples, and their means and standard errors."""
-    owners = np.repeat(np.arange(len(observations)), observations)
-    means = np.bincount(owners, samples) / observations
-    squares = np.bincount(owners, np.square(samples - means[owners]))
+    means, squares = np.empty((2, len(observations)))
+    starts = np.append(0, observations.cumsum())
+    cuts = np.unique(np.append(starts.searchsorted(range(0, len(samples), _BATCH)), len(means)))
+    for first, last in pairwise(cuts):
+        counts, own = observations[first:last], samples[starts[first] : starts[last]]
+        owners = np.repeat(np.arange(len(counts)), counts)
+        means[first:last] = mean = np.bincount(owners, own) / counts
+        squares[first:last] = np.bincount(owners, np.square(own - mean[owners]))
     stderr = np.sqrt(squares / np.maximum(observations - 1, 1) / observations)
     return table._replace(
         payoffs=means, stderr=stderr, observations=observations.astype(float), samples=samples

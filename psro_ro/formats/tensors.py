@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from psro_ro.formats.json_array import as_array, read_payoffs_object
+from psro_ro.formats.json_array import as_array
+from psro_ro.formats.json_stream import read_payoffs_object
 from psro_ro.formats.matrix import matrix_table
 from psro_ro.formats.npz import read_array, read_arrays, write_arrays
 from psro_ro.formats.role_json import RoleFileError, has_roles

@@ -10,6 +10,7 @@ def saved(tmp_path):
 
     def save(name, content):
         path = tmp_path / name
+        path.unlink(missing_ok=True)  # Some file systems wait for the disk when a file is emptied.
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
 

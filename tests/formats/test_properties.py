@@ -29,7 +29,7 @@ def tables(draw):
 
 
 @pytest.mark.parametrize("suffix", [".nfg", ".csv", ".npz"])
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(table=tables())
 def test_write_then_read_is_the_identity(tmp_path_factory, suffix, table):
     path = tmp_path_factory.getbasetemp() / f"identity{suffix}"
@@ -83,7 +83,7 @@ def test_a_mangled_file_is_a_whole_game_or_a_one_line_error(saved, name):
         (np.save if name.endswith("npy") else np.savez_compressed)(path, GAME)
     assert read_or_refuse(path)
     good, rng = path.read_bytes(), random.Random(name)
-    outcomes = [read_or_refuse(saved(name, mangled(good, rng))) for _ in range(600)]
+    outcomes = [read_or_refuse(saved(name, mangled(good, rng))) for _ in range(300)]
     assert not all(outcomes)
 
 

@@ -1,12 +1,15 @@
 import copy
+import itertools
 import json
 import re
+import tracemalloc
+from collections import Counter
 
 import numpy as np
 import pytest
 
 from psro_ro import Run, games
-from psro_ro.formats import read_role_table, read_table, write_role_table
+from psro_ro.formats import json_stream, read_role_table, read_table, write_role_table
 from psro_ro.support.errors import InputError
 from tests.role_games import judge
 
@@ -63,7 +66,7 @@ def content(layout="samples", head=HEAD):
 def saved(tmp_path):
     def save(document, name="game.json"):
         (tmp_path / name).write_text(
-            document if isinstance(document, str) else json.dumps(document)
+            document if isinstance(document, str) else json.dumps(document), "utf-8"
         )
         return tmp_path / name
 
@@ -89,6 +92,43 @@ def test_every_layout_gives_the_same_game(layout, head, saved):
 def test_a_written_game_reads_back(layout, saved, tmp_path):
     write_role_table(read_role_table(saved(content())), tmp_path / "out.json", layout)
     assert_is_the_game(read_role_table(tmp_path / "out.json"))
+
+
+@pytest.mark.parametrize("chunk", [1, 2, 3, 7])
+def test_a_file_is_read_alike_wherever_its_chunks_end(chunk, saved, monkeypatch):
+    document = {"Profiles": content("simulator")["profiles"], "é": 1.5e300, "n": 120, **HEAD}
+    path = saved("\ufeff" + json.dumps(document, indent=1, ensure_ascii=False))
+    monkeypatch.setattr(json_stream, "CHUNK", chunk)
+    found = json_stream.read_payoffs_object(path)
+    assert isinstance(found["profiles"], json_stream.Entries)
+    assert (found["é"], found["n"]) == (1.5e300, 120)
+    assert_is_the_game(read_role_table(path))
+
+
+def test_a_role_file_takes_under_twice_the_tables_memory(saved):
+    names, rng = list("abcdefg"), np.random.default_rng(0)
+    counts = map(Counter, itertools.combinations_with_replacement(names, 8))
+    profiles = [{"a": [[*group, rng.random()] for group in own.items()]} for own in counts]
+    path = saved({"players": {"a": 8}, "profiles": profiles, "strategies": {"a": names}})
+    tracemalloc.start()
+    table = read_role_table(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert table.payoffs.tolist() == [group[2] for own in profiles for group in own["a"]]
+    assert peak < 2 * (table.groups.nbytes + table.payoffs.nbytes)
+
+
+def test_profiles_that_stand_many_times_in_any_order_keep_their_own_samples(saved):
+    rng = np.random.default_rng(0)
+    counts, payoffs = rng.integers(1, 40, 300).tolist(), rng.random((300, 2)).tolist()
+    profiles = [
+        {"a": [["y", 40 - count, y], ["x", count, x]]}
+        for count, (x, y) in zip(counts, payoffs, strict=True)
+    ]
+    table = read_role_table(saved(HEAD | {"players": {"a": 40}, "profiles": profiles}))
+    cells = [np.array(payoffs)[np.equal(counts, count)].T for count in dict.fromkeys(counts)]
+    assert table.groups[::2, 2].tolist() == list(dict.fromkeys(counts))
+    assert table.samples.tolist() == np.concatenate(cells, axis=None).tolist()
 
 
 def test_a_summary_and_samples_of_one_profile_are_pooled(saved):

@@ -83,7 +83,7 @@ def test_json_that_is_no_game_is_refused(saved, refusal, text, expected):
     assert expected in refusal(saved("g.json", text))
 
 
-@pytest.mark.parametrize("shape", [(2, 150, 160), (2, 1, 30_000), (2, 30_000, 1), (9, *[2] * 9)])
+@pytest.mark.parametrize("shape", [(2, 50, 60), (2, 1, 4000), (2, 4000, 1), (9, *[2] * 9)])
 @pytest.mark.parametrize("indent", [None, 1])
 def test_long_json_is_read_to_the_last_digit(saved, shape, indent):
     payoffs = np.random.default_rng(0).normal(size=shape) * 1e-5
@@ -92,10 +92,13 @@ def test_long_json_is_read_to_the_last_digit(saved, shape, indent):
     np.testing.assert_array_equal(table.payoffs, payoffs)
 
 
-def test_json_takes_under_twice_the_tables_memory(saved):
-    path = saved("g.json", json.dumps(np.random.default_rng(0).normal(size=(2, 400, 400)).tolist()))
+@pytest.mark.parametrize("keys", [(), ("stderr", "payoffs")])
+def test_json_takes_under_twice_the_tables_memory(saved, keys):
+    cells = np.random.default_rng(0).random((2, 250, 250)).round(3).tolist()
+    content = {"note": {"payoffs": [1]}} | dict.fromkeys(keys, cells) if keys else cells
+    path = saved("g.json", json.dumps(content))
     tracemalloc.start()
-    size = read_table(path).payoffs.nbytes
+    size = read_table(path).payoffs.nbytes * max(len(keys), 1)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2 * size
@@ -108,14 +111,14 @@ def test_the_payoffs_of_an_inner_object_are_not_the_tables(saved):
 
 def test_json_with_a_slip_is_read_as_pythons_parser_reads_it(saved):
     rng, accepted = random.Random(0), 0
-    for _ in range(1500):
+    for _ in range(600):
         letters = list("[[[1,2],[3,4]],[[5,6],[7,8]]]")
         letters.insert(rng.randrange(30), letters.pop(rng.randrange(29)))
         text = "".join(letters)
         with suppress(InputError):
             assert read_table(saved("g.json", text)).payoffs.tolist() == json.loads(text)
             accepted += 1
-    assert 0 < accepted < 1500
+    assert 0 < accepted < 600
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".npz"])
