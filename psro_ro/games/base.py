@@ -240,6 +240,14 @@ class Game(ABC, Generic[S]):
     def decode(self, player: int, arrays: Arrays) -> S:
         """The strategy that `encode` stored as `arrays`."""
 
+    def encode_after(self, player: int, strategy: S, earlier: Sequence[S]) -> Arrays:
+        """As `encode`, but free to leave out what the player's `earlier` strategies hold."""
+        return self.encode(player, strategy)
+
+    def decode_after(self, player: int, arrays: Arrays, earlier: Sequence[S]) -> S:
+        """The strategy that `encode_after` stored after the same `earlier` ones."""
+        return self.decode(player, arrays)
+
     def key(self, player: int, strategy: S) -> Hashable:
         """Equal for two strategies just when the second is a repeat of the first."""
         return tuple(array.tobytes() for array in self.encode(player, strategy).values())

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from itertools import count, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -38,7 +38,10 @@ def checkpoint_path(folder: Path, place: Place) -> Path:
     return folder / "checkpoints" / f"{phase}{place.number:06d}.npz"
 
 
-def write_checkpoint(folder: Path, game: Game[Any], checkpoint: Checkpoint) -> None:
+def write_checkpoint(
+    folder: Path, game: Game[Any], checkpoint: Checkpoint, before: Sequence[Checkpoint]
+) -> None:
+    """It can be read only after those `before` it, whose strategies its own may build on."""
     step, growth = checkpoint.step, checkpoint.step.growth
     header = {
         "number": step.place.number,
@@ -52,10 +55,12 @@ def write_checkpoint(folder: Path, game: Game[Any], checkpoint: Checkpoint) -> N
     arrays: Arrays = {"header": np.asarray(json.dumps(header).encode()), **growth.cells}
     for player, own in enumerate(growth.strategies):
         arrays[f"repeats/{player}"] = growth.repeats[player]
-        with blame(game):
-            encoded = [game.encode(player, strategy) for strategy in own]
-        for position, parts in enumerate(encoded):
+        earlier = _strategies(before, player)
+        for position, strategy in enumerate(own):
+            with blame(game):
+                parts = game.encode_after(player, strategy, earlier)
             arrays |= _nested(f"strategy/{player}/{position}", parts)
+            earlier.append(strategy)
     for role, memory in step.memories.items():
         arrays |= _nested(f"memory/{role}", memory)
     path = checkpoint_path(folder, step.place)
@@ -68,25 +73,25 @@ def read_checkpoints(folder: Path, game: Game[Any]) -> list[Checkpoint]:
     found: list[Checkpoint] = []
     for phase in PHASES:
         if found or phase == "steer":
-            found += _read_phase(folder, game, Place(len(found), phase, max(len(found) - 1, 0)))
+            _read_phase(folder, game, Place(len(found), phase, max(len(found) - 1, 0)), found)
     return found
 
 
-def _read_phase(folder: Path, game: Game[Any], first: Place) -> Iterator[Checkpoint]:
+def _read_phase(folder: Path, game: Game[Any], first: Place, found: list[Checkpoint]) -> None:
+    """Add its checkpoints to those `found`."""
     for place, following in pairwise(first._replace(number=k) for k in count(first.number)):
         path = checkpoint_path(folder, place)
         if not path.exists() and not checkpoint_path(folder, following).exists():
             return
         try:
-            checkpoint = _read(path, game, place)
+            found.append(_read(path, game, place, found))
         except (InputError, KeyError, ValueError):
             before = f"iteration {place.number - 1}" if place.number else "the start"
             log.warning("The checkpoint %s is damaged; falling back to %s.", path, before)
             return
-        yield checkpoint
 
 
-def _read(path: Path, game: Game[Any], place: Place) -> Checkpoint:
+def _read(path: Path, game: Game[Any], place: Place, before: Sequence[Checkpoint]) -> Checkpoint:
     groups: dict[str, Arrays] = {}
     for name, array in read_arrays(path).items():
         depth = {"strategy": 3, "memory": 2}.get(name.partition("/")[0], 0)
@@ -96,10 +101,12 @@ def _read(path: Path, game: Game[Any], place: Place) -> Checkpoint:
     header = json.loads(arrays.pop("header").item())
     if header["number"] != place.number or "payoffs" not in arrays:
         raise ValueError("another iteration's file")
-    strategies = [
-        [game.decode(player, groups[f"strategy/{player}/{k}"]) for k in range(added)]
-        for player, added in enumerate(header["added"])
-    ]
+    strategies = []
+    for player, added in enumerate(header["added"]):
+        own = _strategies(before, player)
+        for position in range(added):
+            own.append(game.decode_after(player, groups[f"strategy/{player}/{position}"], own))
+        strategies.append(own[len(own) - added :])
     repeats = [arrays.pop(f"repeats/{player}") for player in range(len(strategies))]
     memories = {
         name.removeprefix("memory/"): memory
@@ -109,6 +116,11 @@ def _read(path: Path, game: Game[Any], place: Place) -> Checkpoint:
     cost = Cost(*header["cost"]) if header.get("cost") else None
     step = Step(place, Growth(strategies, repeats, arrays), memories, header["seconds"], cost)
     return Checkpoint(step, header["record"], header["training"], header["loop_seconds"])
+
+
+def _strategies(checkpoints: Sequence[Checkpoint], player: int) -> list[Any]:
+    grown = (checkpoint.step.growth.strategies for checkpoint in checkpoints)
+    return [strategy for added in grown if player < len(added) for strategy in added[player]]
 
 
 def _nested(prefix: str, arrays: Mapping[str, Any]) -> Arrays:

@@ -120,12 +120,13 @@ class Journal:
         if not self._results_cleared:
             for name in _RESULTS:
                 (self.path / name).unlink(missing_ok=True)
+            self._raise_format()
             self._results_cleared = True
         place, held = checkpoint.step.place, self.checkpoints
         again = place.number < len(held) and held[place.number].step.place == place
         if again:
             checkpoint = checkpoint._replace(training=held[place.number].training)
-        write_checkpoint(self.path, self._game, checkpoint)
+        write_checkpoint(self.path, self._game, checkpoint, held[: place.number])
         if place.number == len(held):
             held.append(checkpoint)
             self._append_logs(checkpoint)
@@ -137,6 +138,12 @@ class Journal:
             kept = {checkpoint_path(self.path, each.step.place) for each in held}
             for stale in set(self.path.glob("checkpoints/*-*.npz")) - kept:
                 stale.unlink()
+
+    def _raise_format(self) -> None:
+        """An older psro_ro then refuses the folder, and takes no new checkpoint for damaged."""
+        path, newest = self.path / layout.MANIFEST, layout.FORMAT_VERSION
+        if (manifest := layout.read_document(path)) and manifest["format_version"] != newest:
+            layout.write_document(path, manifest | {"format_version": newest})
 
     def _write_logs(self) -> None:
         training = [point for checkpoint in self.checkpoints for point in checkpoint.training]

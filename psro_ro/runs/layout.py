@@ -8,7 +8,8 @@ from typing import Any
 from psro_ro.formats import atomic_write
 from psro_ro.support.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""From 2 on, a stored bargaining strategy leaves out the nodes of those stored before it."""
 
 MANIFEST = "run.json"
 SWEEP_MANIFEST = "sweep.json"

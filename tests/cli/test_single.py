@@ -26,7 +26,7 @@ def test_a_run_shows_its_progress_and_results_and_leaves_its_folder():
     assert re.search(r"first-best +12.0000", out) and out.endswith(f"Run folder: {folder}\n")
 
     summary = json.loads((folder / "summary.json").read_text())
-    assert (summary["format_version"], summary["status"]) == (1, "converged")
+    assert (summary["format_version"], summary["status"]) == (2, "converged")
     assert (summary["iterations"], summary["population_sizes"]) == (5, [5, 5])
     assert summary["welfare"] == {
         "max": 12,

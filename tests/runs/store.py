@@ -8,10 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from psro_ro import games
-from psro_ro.runs.layout import FORMAT_VERSION
 from tests.runs.jobs import BARGAINING, LEARNER, QUICK, TABLE, config, run
 
-STORED = Path(__file__).parent / "stored" / f"format-{FORMAT_VERSION}"
+STORED = Path(__file__).parent / "stored" / "format-1"
 
 KINDS = {
     "table": (*TABLE, "iterations=1", "settle=1"),
@@ -44,6 +43,10 @@ LATER_KINDS = {
 """Those that came after the format's release. They stand beside its folder, which is closed."""
 LATER = STORED.with_name(f"{STORED.name}-later")
 
+SECOND_KINDS = {"bargaining": KINDS["bargaining"]}
+"""Those that format 2 stores in another way."""
+SECOND = STORED.with_name("format-2")
+
 
 def quantities(**travelers_settings):
     """Cournot's duopoly, as a plug-in whose strategies are a `Box`."""
@@ -56,7 +59,7 @@ def _profits(profile, rng):
 
 
 if __name__ == "__main__":
-    for parent, kinds in (STORED, KINDS), (LATER, LATER_KINDS):
+    for parent, kinds in (STORED, KINDS), (LATER, LATER_KINDS), (SECOND, SECOND_KINDS):
         for kind, overrides in kinds.items():
             if not (parent / kind).exists():
                 run(config(*overrides), parent / kind)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from psro_ro.support.arrays import Ints
-from psro_ro.support.compiled import inlined, kernel
+from psro_ro.support.compiled import borrowing_kernel, inlined
 
 Int32s: TypeAlias = NDArray[np.int32]
 
@@ -58,96 +58,66 @@ def scramble(number: int) -> int:
     return number ^ (number >> 29 & 0x7FFFFFFFF)
 
 
-def minimised(automaton: Automaton) -> Automaton:
-    """The one smallest automaton that plays alike, so that equal strategies have equal arrays."""
-    zeros = np.zeros(len(automaton.openings), dtype=np.int64)
-    # The first pass joins equal nodes; the second numbers them by their place alone.
-    for _ in range(2):
-        automaton, _kinds = merged(automaton, zeros, zeros)
-    return automaton
+def last_round_first(rounds: Int32s) -> Ints:
+    """The nodes in an order in which each comes after all those that it leads to."""
+    return np.argsort(-rounds.astype(np.int16), kind="stable")
 
 
-@kernel
-def merged(automaton: Automaton, bases: Ints, kinds: Ints) -> tuple[Automaton, Int32s]:
-    """The reachable nodes, those of one kind that play alike joined, and each one's kind.
+def reachable(
+    automaton: Automaton, offers: int, kinds: Ints | None = None
+) -> tuple[Automaton, Int32s]:
+    """A copy of what the openings lead to, and for each node the opening that first met it.
 
-    `bases[k]` is added to the node numbers under opening `k`, and `kinds[k]` labels them. Equal
-    kinds should be neighbours. In the result a node comes after all those that it leads to.
+    Nodes are numbered by their place alone, and keep their first `offers` moves. Openings of
+    different `kinds`, which must be sorted, get copies of their own.
     """
-    size, offers = automaton.moves.shape
-    renamed = np.empty(size, dtype=np.int64)
-    seen_as = np.full(size, -1, dtype=np.int64)
-    queue = np.empty(size, dtype=np.int64)
-    # A row is the moves, the round and the kind.
-    rows = np.empty((0, offers + 2), dtype=np.int32)
-    slots = np.empty(0, dtype=np.int32)
-    openings = np.empty_like(automaton.openings)
-    count = 0
-    for k, opening in enumerate(automaton.openings):
-        base, root = bases[k], node_of(opening) + bases[k]
-        found = _unseen_nodes(automaton.moves, root, base, kinds[k], seen_as, queue)
-        if count + found > len(rows):
-            rows, slots = _enlarged(rows, count, max(size, 2 * (count + found)))
-        for position in range(found - 1, -1, -1):
-            node = queue[position]
-            for offer in range(offers):
-                move = automaton.moves[node, offer]
-                if move >= 0:
-                    move = pack(offer_of(move), renamed[node_of(move) + base])
-                rows[count, offer] = move
-            rows[count, offers], rows[count, offers + 1] = automaton.rounds[node], kinds[k]
-            renamed[node] = _first_equal(rows, count, slots)
-            count += renamed[node] == count
-        openings[k] = pack(offer_of(opening), renamed[root])
-    rows = rows[:count]
-    result = Automaton(rows[:, :offers].copy(), rows[:, offers].copy(), openings)
-    return result, rows[:, offers + 1].copy()
+    size, openings = len(automaton.rounds), np.array(automaton.openings, dtype=np.int32)
+    kinds = np.zeros(len(openings), dtype=np.int64) if kinds is None else kinds
+    capacity = size + size // 2
+    while True:
+        moves, starting = np.empty((capacity, offers), dtype=np.int32), openings.copy()
+        sources, finders = np.empty((2, capacity), dtype=np.int32)
+        copies = np.full(size, -1, dtype=np.int32)
+        count = _copy_reachable(automaton.moves, starting, kinds, copies, moves, sources, finders)
+        if count >= 0:
+            rounds = automaton.rounds[sources[:count]]
+            return Automaton(moves[:count], rounds, starting), finders[:count]
+        capacity *= 4
 
 
-@inlined
-def _unseen_nodes(
-    moves: Int32s, root: int, base: int, kind: int, seen_as: Ints, queue: Ints
+@borrowing_kernel
+def _copy_reachable(
+    original: Int32s,
+    openings: Int32s,
+    kinds: Ints,
+    copies: Int32s,
+    moves: Int32s,
+    sources: Int32s,
+    finders: Int32s,
 ) -> int:
-    """Queue, round by round, the nodes under `root` that `kind` has not met, and count them."""
-    if seen_as[root] == kind:
-        return 0
-    seen_as[root], queue[0] = kind, root
-    position, count = 0, 1
-    while position < count:
-        for offer in range(moves.shape[1]):
-            move = moves[queue[position], offer]
-            child = node_of(move) + base if move >= 0 else root
-            if seen_as[child] != kind:
-                seen_as[child], queue[count] = kind, child
-                count += 1
-        position += 1
+    """Breadth first under each opening, which is renamed. Gives the count, or -1 if out of room."""
+    count = done = first_of_kind = 0
+    for k in range(len(openings)):
+        if kinds[k] != kinds[k - 1]:
+            first_of_kind = count
+        root = node_of(openings[k])
+        if copies[root] < first_of_kind:
+            if count == len(sources):
+                return -1
+            copies[root], sources[count] = count, root
+            count += 1
+        openings[k] = pack(offer_of(openings[k]), copies[root])
+        while done < count:
+            source = sources[done]
+            for offer in range(moves.shape[1]):
+                move = original[source, offer]
+                child = node_of(move) if move >= 0 else source
+                if copies[child] < first_of_kind:
+                    if count == len(sources):
+                        return -1
+                    copies[child], sources[count] = count, child
+                    count += 1
+                moves[done, offer] = move + pack(0, copies[child] - child) * (move >= 0)
+            finders[done] = k
+            done += 1
     return count
-
-
-@kernel
-def _first_equal(rows: Int32s, row: int, slots: Int32s) -> int:
-    """The row of the hash table `slots` that equals `row`, which is entered if none does."""
-    digest = 0
-    for column in range(rows.shape[1]):
-        digest += (rows[row, column] + 3) * (column * column * 40503 + column * 7919 + 1)
-    slot = scramble(digest) & (len(slots) - 1)
-    while slots[slot] >= 0:
-        difference = 0
-        for column in range(rows.shape[1]):
-            difference |= rows[slots[slot], column] ^ rows[row, column]
-        if difference == 0:
-            return int(slots[slot])
-        slot = (slot + 1) & (len(slots) - 1)
-    slots[slot] = row
-    return row
-
-
-@kernel
-def _enlarged(rows: Int32s, count: int, capacity: int) -> tuple[Int32s, Int32s]:
-    larger = np.empty((capacity, rows.shape[1]), dtype=np.int32)
-    slots = np.full(2 << int(np.ceil(np.log2(capacity))), -1, dtype=np.int32)
-    for row in range(count):
-        for column in range(rows.shape[1]):
-            larger[row, column] = rows[row, column]
-        _first_equal(larger, row, slots)
-    return larger, slots

@@ -3,17 +3,18 @@
 from typing import NamedTuple
 
 from psro_ro.games.bargaining.automaton import ACCEPT, REJECT, Int32s, pack
+from psro_ro.games.bargaining.opponent import Opponent
 from psro_ro.games.bargaining.search import (
     ACCEPTED,
     ANY_OFFER,
-    COUNTER,
+    EFFORT,
     LOWER,
     UPPER,
     Belief,
-    Opponent,
     Workspace,
     belief_after,
     bound_offers,
+    depth_of,
     magnitude,
     mass_of,
     no_deal,
@@ -43,6 +44,8 @@ class Draft(NamedTuple):
     threat: int
     """The offer that a firm response repeats once the opponent has strayed."""
     horizon: int
+    kinds: Ints
+    """Those that have weight."""
     kind_weights: Floats
     """`[kind]`: all zero between uses."""
     offer_rewards: Floats
@@ -65,8 +68,7 @@ def best_move(
     opponent: Opponent, work: Workspace, draft: Draft, belief: Belief, value: float
 ) -> int:
     """An offer that gets `value` from `belief`, packed with all that follows it."""
-    depth, mass = belief.depth, mass_of(work, belief)
-    round_ = opponent.rounds[work.nodes[depth, belief.start]]
+    depth, round_, mass = depth_of(belief), belief.round, mass_of(work, belief)
     offer = _preferred_offer(opponent, work, draft, belief, value - TIE * magnitude(mass, value))
     node = _new_node(draft, round_ + 1)
     if round_ + 1 == draft.horizon:
@@ -75,7 +77,7 @@ def best_move(
     count, _ = split(opponent, work, belief, offer)
     likeliest, likeliest_mass = UNDECIDED, 0.0
     for part in range(count):
-        after = belief_after(work, belief, part)
+        after = belief_after(work, belief, offer, part)
         part_mass, accepted = mass_of(work, after), work.part_values[depth, part, ACCEPTED]
         enough = accepted + TIE * magnitude(part_mass, accepted)
         going_on = work.part_values[depth, part, UPPER]
@@ -88,7 +90,7 @@ def best_move(
                 move = best_move(opponent, work, draft, after, going_on)
             if part_mass > likeliest_mass * (1 + TIE):
                 likeliest, likeliest_mass = move, part_mass
-        draft.moves[node, work.parts[depth, part, COUNTER]] = move
+        draft.moves[node, after.standing] = move
 
     if draft.lenient:
         _be_lenient(opponent, work, draft, belief, Plan(offer, node, value / mass, likeliest))
@@ -102,9 +104,9 @@ def _preferred_offer(
     opponent: Opponent, work: Workspace, draft: Draft, belief: Belief, floor: float
 ) -> int:
     """The first offer by preference whose value is above `floor`."""
-    _, depth, start, stop = belief
+    depth, start, stop = depth_of(belief), belief.start, belief.stop
     whole_pool = len(draft.preference) - 1
-    if opponent.rounds[work.nodes[depth, start]] < 0:
+    if belief.round < 0:
         return whole_pool
     bound_offers(opponent, work, belief)
     for offer in draft.preference:
@@ -112,7 +114,7 @@ def _preferred_offer(
             stop - start == 1 or search(opponent, work, belief, floor, offer) > floor
         ):
             return int(offer)
-    work.effort[0] = -1  # only a search that was cut short finds none
+    work.state[EFFORT] = -1  # only a search that was cut short finds none
     return whole_pool
 
 
@@ -125,12 +127,15 @@ def _be_lenient(
     With no such branch, repeat `offer`, and lower the threshold in equal steps, which would reach
     the value of no deal just after the last round.
     """
-    (own, depth, start, stop), (offer, node, expected, likeliest) = belief, plan
+    (own, _, _, row, start, stop), (offer, node, expected, likeliest) = belief, plan
     horizon, offers, first_round = draft.horizon, len(draft.preference), draft.rounds[node]
-    mass, apart = mass_of(work, belief), 0.0
+    mass, apart, count = mass_of(work, belief), 0.0, 0
     for element in range(start, stop):
-        kind = opponent.kinds[work.nodes[depth, element]]
-        weight = work.weights[depth, element] / mass
+        kind = opponent.kinds[work.nodes[row, element]]
+        weight = work.weights[row, element] / mass
+        if draft.kind_weights[kind] == 0 and weight > 0:
+            draft.kinds[count] = kind
+            count += 1
         draft.kind_weights[kind] += weight
         apart += weight * no_deal(opponent, own, kind)
 
@@ -142,29 +147,29 @@ def _be_lenient(
         elif likeliest == UNDECIDED:
             following = _new_node(draft, round_ + 2)
             otherwise = pack(offer, following)
-        _reward_offers(opponent, draft, own, round_)
+        _reward_offers(opponent, draft, own, round_, count)
         for counter in range(offers):
-            if draft.moves[node, counter] == UNDECIDED:
-                good = draft.offer_rewards[counter] > threshold
-                draft.moves[node, counter] = ACCEPT if good else otherwise
+            move, good = draft.moves[node, counter], draft.offer_rewards[counter] > threshold
+            off_path = ACCEPT if good else otherwise
+            draft.moves[node, counter] = off_path if move == UNDECIDED else move
         if following < 0:
             break
         node = following
-    for kind in range(len(draft.kind_weights)):
-        draft.kind_weights[kind] = 0.0
+    for k in range(count):
+        draft.kind_weights[draft.kinds[k]] = 0.0
 
 
 @inlined
-def _reward_offers(opponent: Opponent, draft: Draft, own: int, round_: int) -> None:
-    """The mean reward of accepting each offer, under `draft.kind_weights`."""
+def _reward_offers(opponent: Opponent, draft: Draft, own: int, round_: int, count: int) -> None:
+    """The mean reward of accepting each offer, over the first `count` of `draft.kinds`."""
     offers = len(draft.preference)
     for counter in range(offers):
         draft.offer_rewards[counter] = 0.0
-    for kind, weight in enumerate(draft.kind_weights):
-        if weight > 0:
-            for counter in range(offers):
-                gain = reward(opponent, own, kind, round_, offers - 1 - counter)
-                draft.offer_rewards[counter] += weight * gain
+    for k in range(count):
+        kind = draft.kinds[k]
+        for counter in range(offers):
+            gain = reward(opponent, own, kind, round_, offers - 1 - counter)
+            draft.offer_rewards[counter] += draft.kind_weights[kind] * gain
 
 
 @inlined

@@ -11,14 +11,17 @@ from psro_ro.games.bargaining import storage
 from psro_ro.games.bargaining.deals import make_deals
 from psro_ro.games.bargaining.response import Responder
 from psro_ro.games.bargaining.simulator import BargainingSimulator
-from psro_ro.games.bargaining.strategy import BargainingStrategy, play
+from psro_ro.games.bargaining.strategy import BargainingStrategy, play_in_turn
 from psro_ro.games.base import Cells, Game, Init, Measure, Part, Rules
 from psro_ro.games.search import Findings, Question
 from psro_ro.goals import Block, Goal, Others, Term
 from psro_ro.support.arrays import Arrays, Floats, Ints, Reward
 from psro_ro.support.display import counted
 from psro_ro.support.errors import InputError
-from psro_ro.support.threads import parallel_map
+from psro_ro.support.threads import parallel_map, thread_count
+
+_CELLS_IN_TURN = 100
+"""The most that one thread plays at a stretch, so that Ctrl-C is soon heard."""
 
 
 class BargainingGame(Game[BargainingStrategy]):
@@ -107,11 +110,16 @@ class BargainingGame(Game[BargainingStrategy]):
     def payoffs(
         self, block: Block[BargainingStrategy], seed: int = 0, measure: Measure | None = None
     ) -> Cells:
-        def cell(pair: Sequence[BargainingStrategy]) -> Floats:
-            payoffs = play(*pair)
-            return self.deals.probabilities @ (payoffs if measure is None else measure(payoffs))
+        def means(profiles: Sequence[Sequence[BargainingStrategy]]) -> list[Floats]:
+            return [
+                self.deals.probabilities @ (measure(payoffs.copy()) if measure else payoffs)
+                for payoffs in play_in_turn(profiles)
+            ]
 
-        cells = np.array(parallel_map(cell, product(*block)))
+        profiles = list(product(*block))
+        size = min(-(-len(profiles) // thread_count()), _CELLS_IN_TURN)
+        shares = [profiles[start : start + size] for start in range(0, len(profiles), size)]
+        cells = np.concatenate(parallel_map(means, shares))
         return Cells(cells.T.reshape(-1, *map(len, block)))
 
     def why_not_exact(self) -> str | None:
@@ -173,7 +181,18 @@ class BargainingGame(Game[BargainingStrategy]):
         return strategy.key
 
     def encode(self, player: int, strategy: BargainingStrategy) -> Arrays:
-        return storage.encode(strategy)
+        return self.encode_after(player, strategy, ())
 
     def decode(self, player: int, arrays: Arrays) -> BargainingStrategy:
-        return storage.decode(self.deals, player, arrays)
+        return self.decode_after(player, arrays, ())
+
+    def encode_after(
+        self, player: int, strategy: BargainingStrategy, earlier: Sequence[BargainingStrategy]
+    ) -> Arrays:
+        return storage.encode(strategy, earlier, self._responder.libraries[player])
+
+    def decode_after(
+        self, player: int, arrays: Arrays, earlier: Sequence[BargainingStrategy]
+    ) -> BargainingStrategy:
+        library = self._responder.libraries[player]
+        return storage.decode(self.deals, player, arrays, earlier, library)

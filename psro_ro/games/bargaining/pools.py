@@ -6,13 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from psro_ro.games.bargaining.automaton import (
-    OFFER_MASK,
-    REJECT,
-    Automaton,
-    minimised,
-    pack_all,
-)
+from psro_ro.games.bargaining.automaton import OFFER_MASK, REJECT, Automaton, pack_all
 from psro_ro.games.bargaining.deals import Deals
 from psro_ro.games.bargaining.strategy import BargainingStrategy
 from psro_ro.support.arrays import Floats, Ints, digest
@@ -51,7 +45,7 @@ class Pool:
         """These nodes, numbered from `horizon + 1`, after those that `refusals` lead to."""
         never = self.refusals[:, None].repeat(self.splits, axis=1)
         parts = np.vstack([never, moves]), np.append(np.arange(len(never)), rounds), openings
-        return minimised(Automaton(*(part.astype(np.int32) for part in parts)))
+        return Automaton(*(part.astype(np.int32) for part in parts))
 
 
 class Order(NamedTuple):
@@ -79,7 +73,7 @@ class DistinctPools:
         return BargainingStrategy.of(self.pools[pool].deals, strategy.player, [automaton])
 
     def strategy(self, player: int, automata: Sequence[Automaton]) -> BargainingStrategy:
-        """From a minimised automaton for each of `pools`."""
+        """From an automaton for each of `pools`."""
         parts = []
         for pool, copied in enumerate(self._copies):
             part, original = automata[copied], self._originals[copied]
@@ -111,4 +105,4 @@ def _renamed(automaton: Automaton, player: int, source: Order, target: Order) ->
     )
     types = source.types[player][np.argsort(target.types[player])]
     parts = moves[:, np.argsort(offers)], automaton.rounds, openings[types]
-    return minimised(Automaton(*(np.ascontiguousarray(part, dtype=np.int32) for part in parts)))
+    return Automaton(*(part.astype(np.int32) for part in parts))

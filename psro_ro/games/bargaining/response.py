@@ -6,23 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from psro_ro.games.bargaining.automaton import (
-    ACCEPT,
-    MAX_NODES,
-    OFFER_BITS,
-    Automaton,
-    Int32s,
-    merged,
-    minimised,
-    node_of,
-    offer_of,
-)
+from psro_ro.games.bargaining.automaton import MAX_NODES, Automaton, Int32s
 from psro_ro.games.bargaining.deals import Deals
 from psro_ro.games.bargaining.extraction import Draft, best_move, start_draft
+from psro_ro.games.bargaining.nodes import Library, Rooted
+from psro_ro.games.bargaining.opponent import Opponent, Stakes, make_opponent
 from psro_ro.games.bargaining.search import (
     ANY_OFFER,
+    EFFORT,
+    LEADER,
     Belief,
-    Opponent,
     Workspace,
     make_workspace,
     search,
@@ -31,7 +24,7 @@ from psro_ro.games.bargaining.strategy import BargainingStrategy
 from psro_ro.games.base import Rules
 from psro_ro.goals import Term
 from psro_ro.support.arrays import Floats, Ints
-from psro_ro.support.compiled import borrowing_kernel, int64, kernel
+from psro_ro.support.compiled import borrowing_kernel, inlined, int64
 from psro_ro.support.errors import LimitError
 from psro_ro.support.threads import parallel_map
 
@@ -62,7 +55,7 @@ class Target(NamedTuple):
 
     player: int
     """The one who responds."""
-    strategies: list[BargainingStrategy]
+    strategies: Rooted
     weights: Floats
     """`[strategy]`, summing to 1 over all terms."""
     terms: Ints
@@ -74,11 +67,26 @@ class Target(NamedTuple):
     """The goal's value is `centre` plus `unit` times the mean of `rewards`."""
 
 
+class Seat(NamedTuple):
+    """What a response of one player in one pool needs, whatever its target."""
+
+    chances: Floats
+    """`[own type, other type]`."""
+    own_levels: Int32s
+    other_levels: Int32s
+    """Both `[type, share]`, by the responder's share."""
+    smaller_first: Ints
+    """The offers, by how many units they keep."""
+
+
 class Responder:
     """The exact oracle of one game."""
 
     def __init__(self, deals: Deals) -> None:
         self.deals = deals
+        self.libraries = Library(deals, 0), Library(deals, 1)
+        """Of each player's responses, and of the strategies that were responded to."""
+        self._seats: dict[tuple[int, int], Seat] = {}
 
     @cached_property
     def _levels(self) -> list[Levels]:
@@ -113,7 +121,8 @@ class Responder:
     ) -> BargainingStrategy:
         target = self._target(terms)
         pools = [pool for _, pool in self._solve(target, rules) if pool]
-        return BargainingStrategy.of(self.deals, target.player, pools)
+        placement = self.libraries[target.player].add(pools)
+        return BargainingStrategy(self.deals, target.player, placement)
 
     def _target(self, terms: Sequence[Term[BargainingStrategy]]) -> Target:
         """A sum of terms is one response to a mixture whose members bring their own rewards.
@@ -134,9 +143,12 @@ class Responder:
         if (table == table[..., :1]).all():
             table = table[..., :1]  # the opponent's types then differ only in how they play
         faced = [others.strategies[1 - player] for others, _ in terms]
+        placements = [strategy.placement for own in faced for strategy in own]
+        if (together := self.libraries[1 - player].gather(placements)) is None:
+            raise _too_many_nodes()
         return Target(
             player,
-            [strategy for own in faced for strategy in own],
+            together,
             np.concatenate([others.weights.ravel() for others, _ in terms]) / len(terms),
             np.repeat(np.arange(len(terms)), list(map(len, faced))),
             np.ascontiguousarray(table),
@@ -154,71 +166,68 @@ class Responder:
     def _solve_pool(
         self, pool: int, target: Target, rules: Rules | None
     ) -> tuple[float, Automaton | None]:
-        opponent, roots = self._opponent(pool, target)
-        chances = self.deals.pool_probabilities(pool, target.player)
-        work = make_workspace(opponent, roots.size, MAX_EFFORT)
-        draft = self._draft(pool, opponent, roots.size, rules)
-        values = np.empty(len(chances))
-        openings = np.empty(0 if rules is None else len(chances), dtype=np.int32)
-        _respond(opponent, work, draft, roots, chances, target.weights, values, openings)
-        if work.effort[0] < 0 or draft.size[0] > len(draft.rounds):
+        seat = self._seat(pool, target.player)
+        opponent, roots = self._opponent(pool, seat, target)
+        elements = min(roots.size, len(opponent.moves))
+        work = make_workspace(opponent, elements, MAX_EFFORT)
+        draft = self._draft(seat, opponent, elements, rules)
+        values = np.empty(len(seat.chances))
+        openings = np.empty(0 if rules is None else len(values), dtype=np.int32)
+        mixture = roots, seat.chances, target.weights
+        _respond(opponent, work, draft, target.player, *mixture, values, openings)
+        if work.state[EFFORT] < 0 or draft.size[0] > len(draft.rounds):
             raise LimitError(TOO_LARGE.format("the search against this target outgrew its limit"))
         if rules is None:
             return float(values.sum()), None
         used = slice(draft.size[0])
-        return float(values.sum()), minimised(
-            Automaton(draft.moves[used], draft.rounds[used], openings)
+        return float(values.sum()), Automaton(
+            draft.moves[used].copy(), draft.rounds[used].copy(), openings
         )
 
-    def _opponent(self, pool: int, target: Target) -> tuple[Opponent, Ints]:
+    def _opponent(self, pool: int, seat: Seat, target: Target) -> tuple[Opponent, Ints]:
         """The strategies as one automaton, and its first node for each `[type, strategy]`."""
-        player, (*_, terms, levels) = target.player, target.rewards.shape
-        parts = [strategy.automaton(pool) for strategy in target.strategies]
-        openings = np.stack([part.openings for part in parts], axis=1)
-        bases = np.cumsum([0, *(len(part.rounds) for part in parts[:-1])])
-        own_levels, other_levels = self._pool_levels(pool, player)
-        types = np.arange(len(openings))
+        table, (*_, terms, levels) = target.strategies.table, target.rewards.shape
+        openings = target.strategies.openings[:, self.deals.types[table.player].of(pool)].T
+        types, other_levels = np.arange(len(openings)), seat.other_levels
         if levels == 1:
             types, other_levels = np.zeros_like(types), np.zeros_like(other_levels[:1])
         # A kind is a type within a term, whose levels follow those of the term before.
         kinds = (types[:, None] * terms + target.terms).ravel()
         shifts = levels * np.arange(terms, dtype=np.int32)[:, None]
-        other_levels = (other_levels[:, None] + shifts).reshape(-1, own_levels.shape[1])
-        table = target.rewards.reshape(*target.rewards.shape[:2], -1)
-        moves = np.concatenate([part.moves for part in parts])
-        whole = Automaton(moves, np.concatenate([part.rounds for part in parts]), openings.ravel())
-        (moves, rounds, firsts), node_kinds = merged(whole, np.tile(bases, len(openings)), kinds)
-        if len(rounds) > MAX_NODES:
-            raise LimitError(TOO_LARGE.format(f"the target has over {MAX_NODES:,} nodes in a pool"))
-        roots = firsts.astype(np.int64) >> OFFER_BITS
-        if player == 1:
-            # A node of round -1 answers the responder's silence with the first offer.
-            firsts, roots = np.unique(firsts, return_inverse=True)
-            roots += len(rounds)
-            moves = np.concatenate([moves, firsts[:, None].repeat(moves.shape[1], axis=1)])
-            rounds = np.concatenate([rounds, np.full_like(firsts, -1)])
-            node_kinds = np.concatenate([node_kinds, node_kinds[firsts >> OFFER_BITS]])
-        informed = np.empty((len(rounds), len(own_levels)))
-        opponent = Opponent(moves, rounds, node_kinds, table, own_levels, other_levels, informed)
-        _inform(opponent)
-        return opponent, roots.reshape(openings.shape)
+        other_levels = (other_levels[:, None] + shifts).reshape(-1, other_levels.shape[1])
+        rewards = target.rewards.reshape(*target.rewards.shape[:2], -1)
+        order = np.argsort(kinds, kind="stable")
+        automaton, finders = table.under(pool, openings.ravel()[order], kinds[order])
+        if len(automaton.rounds) > MAX_NODES:
+            raise _too_many_nodes()
+        firsts = np.empty_like(automaton.openings)
+        firsts[order] = automaton.openings
+        return make_opponent(
+            target.player,
+            automaton._replace(openings=firsts.reshape(openings.shape)),
+            kinds[order].astype(np.int32)[finders],
+            Stakes(rewards, seat.own_levels, other_levels),
+            seat.chances,
+            target.weights,
+        )
 
-    def _pool_levels(self, pool: int, player: int) -> tuple[Int32s, Int32s]:
-        """Both players' levels, by the responder's share."""
-        shares = np.arange(self.deals.offer_counts[pool])
-        tables = []
-        for whose, order in (player, shares), (1 - player, shares[::-1]):
-            levels, types = self._levels[whose], self.deals.types[whose].of(pool)
-            columns = [levels.of_share[types, order], levels.of_disagreement[types]]
-            tables.append(np.ascontiguousarray(np.column_stack(columns)))
-        return tables[0], tables[1]
+    def _seat(self, pool: int, player: int) -> Seat:
+        if (pool, player) not in self._seats:
+            shares, tables = np.arange(self.deals.offer_counts[pool]), []
+            for whose, order in (player, shares), (1 - player, shares[::-1]):
+                levels, types = self._levels[whose], self.deals.types[whose].of(pool)
+                columns = [levels.of_share[types, order], levels.of_disagreement[types]]
+                tables.append(np.ascontiguousarray(np.column_stack(columns)))
+            by_units = np.argsort(self.deals.shares[pool, shares].sum(axis=1), kind="stable")
+            chances = self.deals.pool_probabilities(pool, player)
+            self._seats[pool, player] = Seat(chances, tables[0], tables[1], by_units)
+        return self._seats[pool, player]
 
-    def _draft(self, pool: int, opponent: Opponent, elements: int, rules: Rules | None) -> Draft:
+    def _draft(self, seat: Seat, opponent: Opponent, elements: int, rules: Rules | None) -> Draft:
         offers, horizon = opponent.moves.shape[1], self.deals.horizon
         nodes = horizon + 1
         if rules is not None:  # memory that is never written costs nothing
             nodes = min(MAX_NODES, nodes + len(opponent.own_levels) * elements * (horizon + 1))
-        smaller_first = np.argsort(self.deals.shares[pool, :offers].sum(axis=1), kind="stable")
         firm = rules is not None and rules.options.get("off_path") == "firm"
         # Between players who care only for each other, it is giving everything that deters.
         mirrored = firm and bool((opponent.rewards == opponent.rewards[:, :1]).all())
@@ -227,43 +236,18 @@ class Responder:
             np.empty((nodes, offers), dtype=np.int32),
             np.empty(nodes, dtype=np.int32),
             np.zeros(1, dtype=np.int64),
-            smaller_first[::step].copy(),
+            seat.smaller_first[::step].copy(),
             not firm,
             0 if mirrored else offers - 1,
             horizon,
+            np.empty(len(opponent.other_levels), dtype=np.int64),
             np.zeros(len(opponent.other_levels)),
             np.empty(offers),
         )
 
 
-@kernel
-def _inform(opponent: Opponent) -> None:
-    """Fill `opponent.informed` from the last nodes up, for all own types at once."""
-    offers, types = opponent.moves.shape[1], len(opponent.own_levels)
-    rounds, _, levels = opponent.rewards.shape
-    rewards = np.empty((rounds, offers + 1, levels, types))
-    for round_, share, level in np.ndindex(rounds, offers + 1, levels):
-        for own in range(types):
-            own_level = opponent.own_levels[own, share]
-            rewards[round_, share, level, own] = opponent.rewards[round_, own_level, level]
-    informed = opponent.informed
-    for node in range(len(opponent.rounds)):
-        for own in range(types):
-            informed[node, own] = -np.inf
-        known = ACCEPT
-        for offer in range(offers):
-            move, round_, share = opponent.moves[node, offer], opponent.rounds[node], offer
-            if move != ACCEPT:
-                if move == known:
-                    continue
-                known, round_, share = move, rounds - 1, offers
-                if move >= 0:
-                    round_, share = opponent.rounds[node] + 1, offers - 1 - offer_of(move)
-                    for own in range(types):
-                        informed[node, own] = max(informed[node, own], informed[node_of(move), own])
-            level = opponent.other_levels[opponent.kinds[node], share]
-            for own in range(types):
-                informed[node, own] = max(informed[node, own], rewards[round_, share, level, own])
+def _too_many_nodes() -> LimitError:
+    return LimitError(TOO_LARGE.format(f"the target has over {MAX_NODES:,} nodes in a pool"))
 
 
 @borrowing_kernel
@@ -271,6 +255,7 @@ def _respond(
     opponent: Opponent,
     work: Workspace,
     draft: Draft,
+    player: int,
     roots: Ints,
     chances: Floats,
     mixture: Floats,
@@ -279,21 +264,33 @@ def _respond(
 ) -> None:
     """Fill `values` for each own type, and `openings` with its response unless that is empty."""
     start_draft(draft)
-    zero = int64(0)
+    zero = size = int64(0)
+    whole_pool = opponent.moves.shape[1] - 1
     for own in range(len(values)):
-        size = zero
+        alike = own > 0
         for other in range(len(roots)):
-            for strategy, node in enumerate(roots[other]):
-                weight, position = chances[own, other] * mixture[strategy], work.position_of[node]
-                if position < size and work.nodes[0, position] == node:
-                    work.weights[0, position] += weight
-                elif weight > 0:
-                    work.nodes[0, size], work.weights[0, size] = node, weight
-                    work.position_of[node] = size
-                    size += 1
-        silent = opponent.rounds[work.nodes[0, 0]] < 0
-        only = opponent.moves.shape[1] - 1 if silent else ANY_OFFER
-        belief = Belief(own, zero, zero, size)
-        values[own] = search(opponent, work, belief, -np.inf, only)
+            alike &= chances[own, other] == chances[own - 1, other]
+        if not alike:
+            work.state[LEADER] = own
+            size = _lay_out(work, roots, chances[own], mixture)
+        belief = Belief(own, -player, whole_pool, zero, zero, size)
+        values[own] = search(opponent, work, belief, -np.inf, whole_pool if player else ANY_OFFER)
         if len(openings):
             openings[own] = best_move(opponent, work, draft, belief, values[own])
+
+
+@inlined
+def _lay_out(work: Workspace, roots: Ints, chances: Floats, mixture: Floats) -> int:
+    """Write the first belief into row 0, and give its size."""
+    size = 0
+    for other in range(len(roots)):
+        for strategy in range(len(mixture)):
+            node, weight = roots[other, strategy], chances[other] * mixture[strategy]
+            position = work.position_of[node]
+            if position < size and work.nodes[0, position] == node:
+                work.weights[0, position] += weight
+            elif weight > 0:
+                work.nodes[0, size], work.weights[0, size] = node, weight
+                work.position_of[node] = size
+                size += 1
+    return size

@@ -3,6 +3,9 @@
 A belief is a weighted set of the opponent's nodes. An offer splits it by the reply, and each part
 is either accepted or searched in turn. What one could get by knowing the node bounds every part
 from above, and beliefs that recur are remembered.
+
+The beliefs at the first decision are by far the largest. Own types that believe alike share their
+splits, and their offers are bounded for all own types at once.
 """
 
 from typing import NamedTuple
@@ -10,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from psro_ro.games.bargaining.automaton import ACCEPT, Int32s, node_of, offer_of, scramble
+from psro_ro.games.bargaining.opponent import Opponent
 from psro_ro.support.arrays import Floats, Ints
 from psro_ro.support.compiled import borrowing_kernel, inlined, int64
 
@@ -19,49 +23,39 @@ ROUNDING = 1e-14
 ANY_OFFER = -1
 
 
-class Opponent(NamedTuple):
-    """The merged automata of one pool, and what deals with them are worth to the responder.
-
-    A share is the responder's; the share after the last is no deal, paid in round `horizon`.
-    """
-
-    moves: Int32s
-    rounds: Int32s
-    kinds: Int32s
-    """`[node]`: opponent types of one kind give the same rewards."""
-    rewards: Floats
-    """`[round, own level, other level]`."""
-    own_levels: Int32s
-    """`[own type, share]`."""
-    other_levels: Int32s
-    """`[kind, share]`."""
-    informed: Floats
-    """`[node, own type]`: the best that can be had from a node that is known."""
-
-
 class Belief(NamedTuple):
-    """What one own type believes: the elements `start:stop` at one depth of the `Workspace`."""
+    """What one own type believes: the elements `start:stop` in one row of the `Workspace`."""
 
     own: int
-    depth: int
+    round: int
+    """Of the offer that it is about to make. The second player's silence is in round -1."""
+    standing: int
+    """The offer that it has just refused."""
+    row: int
     start: int
     stop: int
 
 
 class Workspace(NamedTuple):
-    """A belief and its parts for each depth of the search, and what is remembered."""
+    """The beliefs under search with their parts, and what is remembered.
+
+    A split lies in the row that `_row_after` names, in the places that its belief has in its own.
+    """
 
     nodes: Int32s
     weights: Floats
-    """Both `[depth, element]`. The parts of a belief lie side by side one depth further."""
+    """Both `[row, element]`. First come the parts of a split, and last the plays that end: for
+    those a node is the opponent's kind, with its bits inverted if there is no deal."""
+    splits: Int32s
+    """`[row, start, (made for, parts, first ending)]`."""
+    parts: Ints
+    """`[row, start + part, (counter-offer, start, stop, key)]`."""
     bounds: Floats
     """`[depth, offer]`."""
-    parts: Ints
-    """`[depth, part, (counter-offer, start, stop, key)]`."""
     part_values: Floats
     """`[depth, part, (lower, upper, accepted)]`: bounds on going on, and the value of accepting."""
-    part_of: Int32s
-    """`[counter-offer]`: -1 between uses."""
+    places: Int32s
+    """`[counter-offer]`: where its part is among `parts`, and -1 between uses."""
     position_of: Int32s
     """`[node]`: a guess at its place in the current belief."""
     offer_values: Floats
@@ -70,23 +64,26 @@ class Workspace(NamedTuple):
     memo_keys: Ints
     memo_values: Floats
     """`[slot, (lower, upper)]`: bounds on a belief's value."""
-    effort: Ints
-    """`[1]`: how many more elements may be visited."""
+    state: Ints
+    """How many more elements may be visited; and the own type that laid out the first belief."""
 
 
+MADE_FOR, PARTS, FIRST_ENDING = range(3)
 COUNTER, START, STOP, KEY = range(4)
 LOWER, UPPER, ACCEPTED = range(3)
+EFFORT, LEADER = range(2)
 
 
 def make_workspace(opponent: Opponent, elements: int, effort: int) -> Workspace:
     nodes, offers = opponent.moves.shape
     depths = len(opponent.rewards) // 2 + 3
-    slots = 2 ** min(16, (16 * elements).bit_length())
+    rows, slots = offers + depths, 2 ** min(16, (16 * elements).bit_length())
     return Workspace(
-        np.empty((depths, elements), dtype=np.int32),
-        np.empty((depths, elements)),
+        np.empty((rows, elements), dtype=np.int32),
+        np.empty((rows, elements)),
+        np.full((rows, elements, 3), -1, dtype=np.int32),
+        np.empty((rows, elements, 4), dtype=np.int64),
         np.empty((depths, offers)),
-        np.empty((depths, offers, 4), dtype=np.int64),
         np.empty((depths, offers, 3)),
         np.full(offers, -1, dtype=np.int32),
         np.zeros(nodes, dtype=np.int32),
@@ -94,7 +91,7 @@ def make_workspace(opponent: Opponent, elements: int, effort: int) -> Workspace:
         np.full(nodes, -1, dtype=np.int32),
         np.zeros(slots, dtype=np.int64),
         np.empty((slots, 2)),
-        np.array([effort], dtype=np.int64),
+        np.array([effort, 0], dtype=np.int64),
     )
 
 
@@ -108,15 +105,27 @@ def magnitude(mass: float, value: float) -> float:
 def mass_of(work: Workspace, belief: Belief) -> float:
     mass = 0.0
     for element in range(belief.start, belief.stop):
-        mass += work.weights[belief.depth, element]
+        mass += work.weights[belief.row, element]
     return mass
 
 
 @inlined
-def belief_after(work: Workspace, belief: Belief, part: int) -> Belief:
+def depth_of(belief: Belief) -> int:
+    return belief.round // 2 + 1
+
+
+@inlined
+def _row_after(round_: int, offer: int, offers: int) -> int:
+    """A split at the first decision has a row for its offer alone, where it stays."""
+    return 1 if round_ < 0 else 2 + offer if round_ < 2 else 1 + offers + round_ // 2
+
+
+@inlined
+def belief_after(work: Workspace, belief: Belief, offer: int, part: int) -> Belief:
     """The belief after one of the counter-offers that `split` has found."""
-    own, depth = belief.own, belief.depth
-    return Belief(own, depth + 1, work.parts[depth, part, START], work.parts[depth, part, STOP])
+    row = _row_after(belief.round, offer, len(work.places))
+    found = work.parts[row, belief.start + part]
+    return Belief(belief.own, belief.round + 2, found[COUNTER], row, found[START], found[STOP])
 
 
 @inlined
@@ -137,10 +146,10 @@ def search(opponent: Opponent, work: Workspace, belief: Belief, floor: float, on
 
     With `only` other than `ANY_OFFER`, the value of making that offer.
     """
-    work.effort[0] -= belief.stop - belief.start
-    if work.effort[0] < 0:
+    work.state[EFFORT] -= belief.stop - belief.start
+    if work.state[EFFORT] < 0:
         return floor
-    depth, mass = belief.depth, mass_of(work, belief)
+    depth, mass = depth_of(belief), mass_of(work, belief)
     if only == ANY_OFFER:
         bound_offers(opponent, work, belief)
     best = -np.inf
@@ -165,10 +174,11 @@ def search(opponent: Opponent, work: Workspace, belief: Belief, floor: float, on
             upper = work.part_values[depth, part, UPPER]
             accepted = work.part_values[depth, part, ACCEPTED]
             if upper > max(accepted, work.part_values[depth, part, LOWER]):
-                after = belief_after(work, belief, part)
+                after = belief_after(work, belief, offer, part)
                 least = max(accepted, needed - (value - upper))
                 found = search(opponent, work, after, least, int64(ANY_OFFER))
-                _remember(work, work.parts[depth, part, KEY], found, found > least)
+                key = work.parts[after.row, belief.start + part, KEY]
+                _remember(work, _own_key(key, belief.own), found, found > least)
                 value += max(accepted, found) - upper
                 if found <= least and least > accepted:
                     value = min(value, needed)  # whatever rounding says
@@ -178,115 +188,127 @@ def search(opponent: Opponent, work: Workspace, belief: Belief, floor: float, on
             return best
 
 
-@inlined
+@borrowing_kernel
 def bound_offers(opponent: Opponent, work: Workspace, belief: Belief) -> None:
     """Fill `work.bounds[depth]` with each offer's value if the node were known afterwards."""
-    own, depth, start, stop = belief
-    offers = opponent.moves.shape[1]
-    for offer in range(offers):
-        work.bounds[depth, offer] = 0.0
+    own, round_, standing, row, start, stop = belief
+    bounds = work.bounds[depth_of(belief)]
+    if round_ < 2:
+        for offer in range(len(bounds)):
+            bounds[offer] = opponent.first_bounds[opponent.first_offers[standing], offer, own]
+        return
+    for offer in range(len(bounds)):
+        bounds[offer] = 0.0
     for element in range(start, stop):
-        node, weight = work.nodes[depth, element], work.weights[depth, element]
+        node, weight = work.nodes[row, element], work.weights[row, element]
+        values = work.offer_values[node]
         if work.offer_values_for[node] != own:
-            _value_offers(opponent, work, own, node)
-        for offer in range(offers):
-            work.bounds[depth, offer] += weight * work.offer_values[node, offer]
+            work.offer_values_for[node] = own
+            _value_offers(opponent, own, node, round_, values)
+        for offer in range(len(bounds)):
+            bounds[offer] += weight * values[offer]
 
 
 @inlined
-def _value_offers(opponent: Opponent, work: Workspace, own: int, node: int) -> None:
-    offers, kind, round_ = opponent.moves.shape[1], opponent.kinds[node], opponent.rounds[node]
-    known, value = ACCEPT, 0.0
-    for offer in range(offers):
+def _value_offers(opponent: Opponent, own: int, node: int, round_: int, values: Floats) -> None:
+    kind, known, refused = opponent.kinds[node], ACCEPT, 0.0
+    for offer in range(len(values)):
         move = opponent.moves[node, offer]
-        if move == ACCEPT:
-            work.offer_values[node, offer] = reward(opponent, own, kind, round_, offer)
-            continue
-        if move != known:
-            known, value = move, no_deal(opponent, own, kind)
+        # One test that seldom holds, as nothing predicts which offers are accepted.
+        if min(np.uint32(move - ACCEPT), np.uint32(move - known)):
+            known, refused = move, no_deal(opponent, own, kind)
             if move >= 0:
-                accepted = reward(opponent, own, kind, round_ + 1, offers - 1 - offer_of(move))
-                value = max(accepted, opponent.informed[node_of(move), own])
-        work.offer_values[node, offer] = value
-    work.offer_values_for[node] = own
+                accepted = reward(opponent, own, kind, round_ + 1, len(values) - 1 - offer_of(move))
+                refused = max(accepted, opponent.informed[node_of(move), own])
+        agreed = reward(opponent, own, kind, round_, offer)
+        values[offer] = agreed if move == ACCEPT else refused
 
 
 @borrowing_kernel
 def split(opponent: Opponent, work: Workspace, belief: Belief, offer: int) -> tuple[int, float]:
     """Part a belief by its counter-offers to `offer`. Gives their number, and a bound on it all."""
-    own, depth, start, stop = belief
-    round_ = opponent.rounds[work.nodes[depth, start]]
-    count, total = 0, 0.0
+    own, round_, start, stop = belief.own, belief.round, belief.start, belief.stop
+    row = _row_after(round_, offer, len(work.places))
+    made, nodes, weights = work.splits[row, start], work.nodes[row], work.weights[row]
+    if round_ >= 2 or made[MADE_FOR] != work.state[LEADER]:
+        made[MADE_FOR] = work.state[LEADER]
+        made[PARTS], made[FIRST_ENDING] = _partition(opponent, work, belief, offer, row)
+    total = 0.0
+    for element in range(made[FIRST_ENDING], stop):
+        kind = nodes[element]
+        if kind >= 0:
+            total += weights[element] * reward(opponent, own, kind, round_, offer)
+        else:
+            total += weights[element] * no_deal(opponent, own, ~kind)
+    for part in range(made[PARTS]):
+        found, values = work.parts[row, start + part], work.part_values[depth_of(belief), part]
+        share = len(work.places) - 1 - found[COUNTER]
+        accepted, lower, upper = 0.0, -np.inf, 0.0
+        for element in range(found[START], found[STOP]):
+            node, weight = nodes[element], weights[element]
+            accepted += weight * reward(opponent, own, opponent.kinds[node], round_ + 1, share)
+            upper += weight * opponent.informed[node, own]
+        if found[STOP] - found[START] == 1 or round_ + 3 == len(opponent.rewards):
+            lower = upper  # there is nothing left to learn, or no use for it
+        elif upper > accepted:
+            key = _own_key(found[KEY], own)
+            slot = key & (len(work.memo_keys) - 1)
+            if work.memo_keys[slot] == key:
+                lower, upper = work.memo_values[slot, LOWER], work.memo_values[slot, UPPER]
+        values[LOWER], values[UPPER], values[ACCEPTED] = lower, upper, accepted
+        total += max(accepted, upper)
+    return int64(made[PARTS]), total
+
+
+@inlined
+def _partition(
+    opponent: Opponent, work: Workspace, belief: Belief, offer: int, row: int
+) -> tuple[int, int]:
+    """Sort the elements into `row` by their reply. Gives the parts' number and the first ending."""
+    nodes, weights, parts = work.nodes[row], work.weights[row], work.parts[row]
+    start, stop = belief.start, belief.stop
+    last, ending = start, stop
     for element in range(start, stop):
-        node = work.nodes[depth, element]
-        move, kind = opponent.moves[node, offer], opponent.kinds[node]
+        node = work.nodes[belief.row, element]
+        move = opponent.moves[node, offer]
         if move < 0:
-            ending = (
-                reward(opponent, own, kind, round_, offer)
-                if move == ACCEPT
-                else no_deal(opponent, own, kind)
-            )
-            total += work.weights[depth, element] * ending
+            kind = opponent.kinds[node] if move == ACCEPT else ~opponent.kinds[node]
+            if ending == stop or nodes[ending] != kind:
+                ending -= 1
+                nodes[ending], weights[ending] = kind, 0.0
+            weights[ending] += work.weights[belief.row, element]
             continue
         counter = offer_of(move)
-        if work.part_of[counter] < 0:
-            work.part_of[counter] = count
-            work.parts[depth, count, COUNTER], work.parts[depth, count, STOP] = counter, 0
-            count += 1
-        work.parts[depth, work.part_of[counter], STOP] += 1
+        if work.places[counter] < 0:
+            work.places[counter], parts[last, COUNTER], parts[last, STOP] = last, counter, 0
+            last += 1
+        parts[work.places[counter], STOP] += 1
 
-    position = 0
-    for part in range(count):
-        size = work.parts[depth, part, STOP]
-        work.parts[depth, part, START] = work.parts[depth, part, STOP] = position
+    position = start
+    for part in range(start, last):
+        size = parts[part, STOP]
+        parts[part, START] = parts[part, STOP] = position
         position += size
     for element in range(start, stop):
-        move = opponent.moves[work.nodes[depth, element], offer]
+        move = opponent.moves[work.nodes[belief.row, element], offer]
         if move >= 0:
-            part = work.part_of[offer_of(move)]
-            _place(work, depth, part, node_of(move), work.weights[depth, element])
-    for part in range(count):
-        work.part_of[work.parts[depth, part, COUNTER]] = -1
-        total += _bound_part(opponent, work, own, depth, part, round_ + 1)
-    return count, total
+            part, node = work.places[offer_of(move)], node_of(move)
+            position, end = work.position_of[node], parts[part, STOP]
+            if not (parts[part, START] <= position < end and nodes[position] == node):
+                position = work.position_of[node] = end
+                nodes[end], weights[end], parts[part, STOP] = node, 0.0, end + 1
+            weights[position] += work.weights[belief.row, element]
+    for part in range(start, last):
+        work.places[parts[part, COUNTER]], key = -1, 0
+        for element in range(parts[part, START], parts[part, STOP]):
+            key += scramble(scramble(nodes[element] + 1) + int64(weights[element] * 2.0**62))
+        parts[part, KEY] = key
+    return last - start, ending
 
 
 @inlined
-def _place(work: Workspace, depth: int, part: int, node: int, weight: float) -> None:
-    position, stop = work.position_of[node], work.parts[depth, part, STOP]
-    if (
-        work.parts[depth, part, START] <= position < stop
-        and work.nodes[depth + 1, position] == node
-    ):
-        work.weights[depth + 1, position] += weight
-    else:
-        work.nodes[depth + 1, stop], work.weights[depth + 1, stop] = node, weight
-        work.position_of[node] = stop
-        work.parts[depth, part, STOP] = stop + 1
-
-
-@inlined
-def _bound_part(
-    opponent: Opponent, work: Workspace, own: int, depth: int, part: int, round_: int
-) -> float:
-    start, stop = work.parts[depth, part, START], work.parts[depth, part, STOP]
-    share = opponent.moves.shape[1] - 1 - work.parts[depth, part, COUNTER]
-    accepted, lower, upper, key = 0.0, -np.inf, 0.0, scramble(own + 1)
-    for element in range(start, stop):
-        node, weight = work.nodes[depth + 1, element], work.weights[depth + 1, element]
-        accepted += weight * reward(opponent, own, opponent.kinds[node], round_, share)
-        upper += weight * opponent.informed[node, own]
-        key += scramble(scramble(node + 1) + int64(weight * 2.0**62))
-    slot = key & (len(work.memo_keys) - 1)
-    if stop - start == 1 or round_ == len(opponent.rewards) - 2:
-        lower = upper  # there is nothing left to learn, or no use for it
-    elif upper > accepted and work.memo_keys[slot] == key:
-        lower, upper = work.memo_values[slot, LOWER], work.memo_values[slot, UPPER]
-    work.parts[depth, part, KEY] = key
-    work.part_values[depth, part, LOWER] = lower
-    work.part_values[depth, part, UPPER] = upper
-    work.part_values[depth, part, ACCEPTED] = accepted
-    return max(accepted, upper)
+def _own_key(key: int, own: int) -> int:
+    return key + scramble(own + 1)
 
 
 @inlined

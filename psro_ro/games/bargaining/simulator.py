@@ -1,10 +1,11 @@
 """Bargaining as a learner meets it. Its actions are the pool's offers and, last, accepting."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from psro_ro.games.bargaining.automaton import ACCEPT, OFFER_BITS, OFFER_MASK
+from psro_ro.games.bargaining.automaton import ACCEPT, OFFER_BITS, OFFER_MASK, Int32s
 from psro_ro.games.bargaining.deals import Deals
 from psro_ro.games.bargaining.strategy import BargainingStrategy
 from psro_ro.games.simulator import Arena, Episodes, Recipe, Simulator, Turn
@@ -118,11 +119,7 @@ class BargainingSimulator(Simulator[BargainingStrategy]):
     def arena(self, others: Others[BargainingStrategy]) -> Arena:
         deals, player, observer = self._deals, others.player, self._observers[others.player]
         mine, theirs = deals.types[player], deals.types[1 - player]
-        opponents = others.strategies[1 - player]
-        moves = np.concatenate([opponent.moves for opponent in opponents])
-        openings = np.stack([opponent.openings for opponent in opponents])
-        starts = np.stack([opponent.starts for opponent in opponents])
-        starts += (np.cumsum(starts[:, -1]) - starts[:, -1])[:, None]
+        moves, openings, starts = _stacked(others.strategies[1 - player])
         cumulative = np.cumsum(deals.probabilities)
 
         def episodes(profiles: Ints, rng: np.random.Generator) -> Episodes:
@@ -183,3 +180,14 @@ class BargainingSimulator(Simulator[BargainingStrategy]):
     def network(self, player: int, strategy: BargainingStrategy) -> Network | None:
         attached = strategy.attachments
         return Network.decode(attached, self.spaces(player)) if attached else None
+
+
+def _stacked(strategies: Sequence[BargainingStrategy]) -> tuple[Int32s, Int32s, Ints]:
+    """All moves `[node, offer]`, the openings `[strategy, type]`, and `[strategy, pool]` starts."""
+    automata = [part for strategy in strategies for part in strategy.placement.now.automata()]
+    starts = np.cumsum([0, *(len(part.rounds) for part in automata)])
+    moves = np.empty((starts[-1], strategies[0].deals.shares.shape[1]), dtype=np.int32)
+    for start, part in zip(starts, automata, strict=False):
+        moves[start : start + len(part.moves), : part.moves.shape[1]] = part.moves
+    openings = np.concatenate([part.openings for part in automata])
+    return moves, openings.reshape(len(strategies), -1), starts[:-1].reshape(len(strategies), -1)

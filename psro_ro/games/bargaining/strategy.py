@@ -1,6 +1,6 @@
 """A pure bargaining strategy: an automaton for every pool."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, Self
@@ -14,14 +14,14 @@ from psro_ro.games.bargaining.automaton import (
     REJECT,
     Automaton,
     Int32s,
-    minimised,
     node_of,
     offer_of,
     pack_all,
 )
 from psro_ro.games.bargaining.deals import Deals
-from psro_ro.support.arrays import Arrays, Floats, Ints, digest
-from psro_ro.support.compiled import kernel
+from psro_ro.games.bargaining.nodes import Placement, Rooted, alone
+from psro_ro.support.arrays import Arrays, Bools, Floats, Ints, digest
+from psro_ro.support.compiled import borrowing_kernel
 from psro_ro.support.errors import InputError
 
 RANDOM_ACCEPTANCE = 0.1
@@ -33,25 +33,14 @@ class BargainingStrategy:
 
     deals: Deals
     player: int
-    moves: Int32s
-    """`[node, offer]`, pool after pool. Node numbers start again in each pool."""
-    rounds: Int32s
-    openings: Int32s
-    starts: Ints
-    """`[pool + 1]`: where each pool's nodes begin."""
+    placement: Placement
     attachments: Arrays = field(default_factory=dict)
     """Stored with the strategy, such as the network that it was made from."""
 
     @classmethod
     def of(cls, deals: Deals, player: int, pools: Sequence[Automaton]) -> Self:
-        """From a minimised automaton for each pool."""
-        starts = np.cumsum([0, *(len(pool.rounds) for pool in pools)])
-        moves = np.full((starts[-1], deals.shares.shape[1]), REJECT, dtype=np.int32)
-        for start, pool in zip(starts, pools, strict=False):
-            moves[start : start + len(pool.moves), : pool.moves.shape[1]] = pool.moves
-        rounds = np.concatenate([pool.rounds for pool in pools])
-        openings = np.concatenate([pool.openings for pool in pools])
-        return cls(deals, player, moves, rounds, openings, starts)
+        """From an automaton for each pool."""
+        return cls(deals, player, alone(deals, player, pools))
 
     @classmethod
     def reactive(cls, deals: Deals, player: int, first_offers: Ints, replies: Ints) -> Self:
@@ -72,7 +61,7 @@ class BargainingStrategy:
             moves[:, : chosen.shape[1]][chosen == ACCEPT] = ACCEPT
             openings = pack_all(count - 1 if player else first_offers[own], nodes[:, 0])
             parts = moves.reshape(-1, count), np.tile(listened, len(chosen)), openings
-            pools.append(minimised(Automaton(*(part.astype(np.int32) for part in parts))))
+            pools.append(Automaton(*(part.astype(np.int32) for part in parts)))
         return cls.of(deals, player, pools)
 
     @classmethod
@@ -86,18 +75,19 @@ class BargainingStrategy:
         return cls.reactive(deals, player, offers[:, 0], replies)
 
     def automaton(self, pool: int) -> Automaton:
-        nodes = slice(self.starts[pool], self.starts[pool + 1])
-        moves = self.moves[nodes, : self.deals.offer_counts[pool]]
-        openings = self.openings[self.deals.types[self.player].of(pool)]
-        return Automaton(moves, self.rounds[nodes], openings)
+        """The one smallest automaton that plays alike, so equal strategies give equal arrays."""
+        return self.placement.now.automaton(pool)
 
     @cached_property
     def key(self) -> str:
         """Equal for strategies that play alike."""
-        return digest([self.moves, self.openings])
+        table, openings = self.placement.now
+        roots = table.starts[self.deals.types[self.player].pool] + (openings >> OFFER_BITS)
+        return digest([table.digests[roots], openings & OFFER_MASK])
 
     def __repr__(self) -> str:
-        return f"<bargaining strategy of player {self.player}, {len(self.rounds):,} nodes>"
+        nodes = sum(len(automaton.rounds) for automaton in self.placement.now.automata())
+        return f"<bargaining strategy of player {self.player}, {nodes:,} nodes>"
 
     def act(
         self,
@@ -116,9 +106,10 @@ class BargainingStrategy:
             raise InputError(f"offers: player {self.player} has no move after {len(offers)} offers")
         indices = [_offer_index(pool, offer) for offer in offers]
         where = self.deals.types[self.player].pool[own]
-        standing = reply = int(self.openings[own])
+        table, openings = self.placement.now
+        standing = reply = int(openings[own])
         for offer in indices[1 - self.player :: 2]:
-            reply = int(self.moves[self.starts[where] + (standing >> OFFER_BITS), offer])
+            reply = int(table.moves[table.starts[where] + (standing >> OFFER_BITS), offer])
             standing = reply if reply >= 0 else standing
         if reply == ACCEPT:
             return "accept"
@@ -152,28 +143,59 @@ def _offer_index(pool: Sequence[int], offer: Sequence[int]) -> int:
 
 def play(first: BargainingStrategy, second: BargainingStrategy) -> Floats:
     """`[deal, player]`: what each deal pays when the two meet."""
-    deals = first.deals
-    sides = tuple(
-        (own.moves, own.openings, own.starts, types.worth, types.disagreement)
-        for own, types in zip((first, second), deals.types, strict=True)
-    )
-    discounts = deals.discounts
-    return _play(sides[0], sides[1], deals.starts, deals.pairs, deals.offer_counts, discounts)
+    return next(play_in_turn([(first, second)]))
 
 
-Side = tuple[Int32s, Int32s, Ints, Floats, Floats]
+def play_in_turn(profiles: Iterable[Sequence[BargainingStrategy]]) -> Iterator[Floats]:
+    """`play` for each profile, in one array that the next overwrites.
+
+    A deal is played again only if one of its types plays otherwise than in the profile before.
+    """
+    before: list[Rooted] = []
+    for profile in profiles:
+        deals, now = profile[0].deals, [own.placement.now for own in profile]
+        if not before:
+            payoffs = np.empty((len(deals.pairs), 2))
+        sides = []
+        for player, ((table, openings), types) in enumerate(zip(now, deals.types, strict=True)):
+            comparable = before and before[player].table is table
+            changed = openings != (before[player].openings if comparable else REJECT)
+            automaton = table.moves, openings, table.starts
+            sides.append((*automaton, changed, types.worth, types.disagreement))
+        _play(
+            sides[0],
+            sides[1],
+            deals.starts,
+            deals.pairs,
+            deals.offer_counts,
+            deals.discounts,
+            payoffs,
+        )
+        before = now
+        yield payoffs
 
 
-@kernel
+Side = tuple[Int32s, Int32s, Ints, Bools, Floats, Floats]
+
+
+@borrowing_kernel
 def _play(
-    first: Side, second: Side, starts: Ints, pairs: Ints, offer_counts: Ints, discounts: Floats
-) -> Floats:
-    moves_0, openings_0, nodes_0, worth_0, disagreement_0 = first
-    moves_1, openings_1, nodes_1, worth_1, disagreement_1 = second
-    payoffs = np.empty((len(pairs), 2))
-    for pool, offers in enumerate(offer_counts):
+    first: Side,
+    second: Side,
+    starts: Ints,
+    pairs: Ints,
+    offer_counts: Ints,
+    discounts: Floats,
+    payoffs: Floats,
+) -> None:
+    moves_0, openings_0, nodes_0, changed_0, worth_0, disagreement_0 = first
+    moves_1, openings_1, nodes_1, changed_1, worth_1, disagreement_1 = second
+    for pool in range(len(offer_counts)):
+        offers = offer_counts[pool]
         for deal in range(starts[pool], starts[pool + 1]):
             i, j = pairs[deal, 0], pairs[deal, 1]
+            if not (changed_0[i] | changed_1[j]):
+                continue
             move_0, move_1, turn, share_0 = openings_0[i], openings_1[j], 0, 0
             while True:
                 share_0 = offer_of(move_0)
@@ -190,4 +212,3 @@ def _play(
                 payoffs[deal, 1] = discounts[turn] * worth_1[j, offers - 1 - share_0]
             else:
                 payoffs[deal, 0], payoffs[deal, 1] = disagreement_0[i], disagreement_1[j]
-    return payoffs

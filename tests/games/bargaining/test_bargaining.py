@@ -196,9 +196,6 @@ def test_stored_strategies_and_games_come_back_the_same():
     ]
     assert [[s.key for s in own] for own in copies] == [[s.key for s in own] for own in populations]
     assert np.array_equal(again.payoffs(copies).mean, game.payoffs(populations).mean)
-    arrays = game.encode(0, populations[0][1])
-    with pytest.raises(InputError, match="does not fit"):
-        game.decode(0, arrays | {"new_moves": arrays["new_moves"] + 2**25})
 
 
 def test_results_do_not_depend_on_the_number_of_threads():

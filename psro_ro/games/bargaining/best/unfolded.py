@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from psro_ro.games.bargaining.automaton import ACCEPT, REJECT, Automaton, minimised, pack_all
+from psro_ro.games.bargaining.automaton import ACCEPT, REJECT, Automaton, pack_all
 from psro_ro.games.bargaining.deals import Deals
 from psro_ro.games.bargaining.strategy import BargainingStrategy
 from psro_ro.games.search import Candidate, Findings, Question
@@ -135,4 +135,4 @@ class Unfolded:
 
         types = range(*self.deals.types[player].starts[pool : pool + 2])
         openings = [listening(own, offers - 1, ()) if player else move(own, ()) for own in types]
-        return minimised(Automaton(*(np.array(a, np.int32) for a in (rows, rounds, openings))))
+        return Automaton(*(np.array(a, np.int32) for a in (rows, rounds, openings)))
