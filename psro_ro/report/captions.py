@@ -47,12 +47,8 @@ def solver_of(methods: Sequence[Method]) -> str:
 
 def solution_note(methods: Sequence[Method]) -> str:
     """The sentence that says whose payoffs and regret a figure shows."""
-    by_solver: dict[str, list[str]] = {}
-    for method in methods:
-        by_solver.setdefault(method.solver, []).append(method.name)
-    solvers = solver_of(methods) or "; ".join(
-        f"{solver} for {', '.join(dict.fromkeys(names))}" for solver, names in by_solver.items()
-    )
+    names = list(dict.fromkeys(method.solver for method in methods))
+    solvers = " or ".join(names) + ", as the tables say" * (len(names) > 1)
     return (
         f" The solution ({solvers}) is computed on the population that a method grew, "
         "and need not be the target of its meta-solver."

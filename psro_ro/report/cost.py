@@ -103,7 +103,8 @@ def _logarithmic(axes: Axes) -> None:
     """With plain numbers, at every power of ten or, in a narrow range, also between them."""
     axes.set_xscale("log")
     low, high = axes.get_xlim()
-    steps = (1.0,) if high > 30 * low else (1.0, 2.0, 5.0) if high > 4 * low else None
+    by_span = {100: (1.0,), 30: (1.0, 3.0), 4: (1.0, 2.0, 5.0)}
+    steps = next((each for span, each in by_span.items() if high > span * low), None)
     axes.xaxis.set_major_locator(LogLocator(subs=steps, numticks=6) if steps else MaxNLocator(4))
     axes.xaxis.set_major_formatter(
         lambda value, _: f"{value:,.0f}" if value >= 100 else f"{value:g}"
