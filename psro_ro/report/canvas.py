@@ -15,8 +15,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from PIL import Image
 
-from psro_ro.report.digits import scientific
 from psro_ro.report.grouping import rounding
+from psro_ro.support.digits import scientific
 
 WIDTH = 7.0
 """Inches: the text width of a two-column paper."""

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from psro_ro.report.captions import floor_note, heading
-from psro_ro.report.digits import scientific, to_interval
 from psro_ro.report.grouping import Method, Section, proper_name, rounding
 from psro_ro.report.jobs import STATUSES
 from psro_ro.report.latex import escaped, tabular, typeset
 from psro_ro.report.metrics import AT_LEAST, NO_GAIN, Mean, difference_of, mean_of, metrics_of
+from psro_ro.support.digits import scientific, to_interval
 
 _PARTS = {
     "welfare": "Social welfare (SW) in the final empirical game, by solution concept",

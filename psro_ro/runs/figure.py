@@ -24,8 +24,8 @@ def draw_progress(
     regret = figure.add_axes((0.60, 0.15, 0.38, 0.66))
     solution, best = summary["solution"], summary["first_best"]
     kind = "at least" if solution["regret_is_floor"] else solution["regret_kind"] or "not computed"
-    _panel(welfare, records, "welfare", f"Welfare ({solution['solver']})")
-    _panel(regret, records, "regret", f"Full-game regret ({kind})")
+    _panel(welfare, records, "welfare", f"Welfare of solution={solution['solver']}")
+    _panel(regret, records, "regret", f"Regret of solution={solution['solver']} ({kind})")
     if regret.has_data():
         regret.set_ylim(bottom=min(0, regret.dataLim.ymin))  # an estimate may be negative
     found = summary["best"]
@@ -55,7 +55,7 @@ def _panel(axes: Axes, records: Sequence[Record], name: str, label: str) -> None
             iterations = [record["iteration"] for record in shown]
             axes.plot(iterations, values, ".-", color=colour, label=phase, clip_on=False)
     axes.set_xlabel("Iteration")
-    axes.set_ylabel(label, parse_math=False)
+    axes.set_ylabel(label, parse_math=False, fontsize=9)
     axes.xaxis.set_label_coords(0.5, -0.12)
     axes.yaxis.set_label_coords(-0.19, 0.5)
     axes.set_title("", y=1)  # a fixed place spares matplotlib a search for one

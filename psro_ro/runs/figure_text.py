@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from psro_ro.support.digits import to_interval
+
 
 def number(value: float | None, zero: float = 0.0) -> str:
     """A figure for the eye. One below `zero` is rounding."""
@@ -21,7 +23,7 @@ def regret_text(solution: dict[str, Any]) -> str:
     value = 0.0 if solution["is_equilibrium"] else solution["regret"]
     text = number(value)
     if solution["regret_stderr"]:
-        text += f" +- {number(solution['regret_stderr'])}"
+        text = " +- ".join(to_interval(value, solution["regret_stderr"]))
     if solution["regret_is_floor"]:
         label = (
             "an estimated lower bound" if solution["regret_kind"] == "estimate" else "a lower bound"

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from psro_ro.report.digits import to_interval
 from psro_ro.report.latex import typeset
 from psro_ro.report.metrics import Mean, _over_seeds
 from psro_ro.report.tables import Table
+from psro_ro.support.digits import to_interval
 
 
 @pytest.mark.parametrize("seeds", [3, 5, 15])

@@ -14,9 +14,9 @@ from scipy.optimize import linprog
 
 from psro_ro.evaluation.criteria import undominated
 from psro_ro.report import load_study, write_report
-from psro_ro.report.digits import to_interval
 from psro_ro.report.frontier import pareto_frontier
 from psro_ro.report.tables import section_tables
+from psro_ro.support.digits import to_interval
 from tests.report.examples import write_run
 from tests.runs import jobs
 
