@@ -103,7 +103,10 @@ def named(strategies: Any, key: str) -> list[tuple[str, Any]]:
         raise InputError(f"{key}: give a list of strategies for each player, or a Box")
     if isinstance(strategies, Mapping):
         return [(str(name), strategy) for name, strategy in strategies.items()]
-    names = [getattr(strategy, "__name__", None) or str(strategy) for strategy in strategies]
-    # A name with an address in it would differ from one process to the next.
-    steady = [str(k) if " at 0x" in name else name for k, name in enumerate(names)]
-    return list(zip(steady, strategies, strict=True))
+    return [(_name(strategy) or str(k), strategy) for k, strategy in enumerate(strategies)]
+
+
+def _name(strategy: Any) -> str:
+    """Empty if it has an address, which changes, or is one of our summaries, which may repeat."""
+    name = getattr(strategy, "__name__", None) or str(strategy)
+    return "" if " at 0x" in name or type(strategy).__module__.startswith("psro_ro.") else name

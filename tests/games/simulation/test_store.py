@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from psro_ro import Evaluate, Run, games
+from psro_ro.games.simulation.base import named
 from psro_ro.support.errors import InputError, PluginError
 from psro_ro.support.threads import limit_threads
 
@@ -116,6 +117,11 @@ def test_a_store_takes_new_strategies_and_refuses_a_name_with_a_new_meaning():
         run({"low": 0, "high": 2})
     with pytest.raises(InputError, match=r"another set of players \(2 x a, not 3 x a\)"):
         run({"low": 0}, 3)
+
+
+def test_our_own_strategies_are_named_by_their_place_since_their_summaries_may_be_alike():
+    strategies = [games.Mixture(np.array(weights)) for weights in ([1.0, 0.0], [0.0, 1.0])]
+    assert [name for name, _ in named([*strategies, 0.5], "strategies")] == ["0", "1", "0.5"]
 
 
 def test_a_folder_that_is_no_store_is_refused_untouched():
