@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from psro_ro.report.jobs import FINISHED, Job
 from psro_ro.report.markup import one_line
+from psro_ro.runs.config import without_effect
 from psro_ro.support.precision import PAYOFF_ROUNDING
 
 Value: TypeAlias = str | float
@@ -16,7 +17,7 @@ Choices: TypeAlias = dict[str, Value]
 
 _ORIGINAL = "psro_ro.objectives.original"
 _NAMED = ("algorithm", "mss", "ro")
-_OTHERS_TOTAL = "psro_ro.objectives.others_total"
+_OF_SOME_OBJECTIVES = ("oracle.weightings", "ro.baseline", "ro.linear", "ro.over")
 _STEERING = ("ro", "alpha", "anneal")
 _FIRST = (
     *("original", "npro", "swro", "sero", "moro", "auto", "default", "none", "exact", "psro"),
@@ -158,18 +159,17 @@ def _game_choices(job: Job) -> Choices:
 
 
 def _method_choices(job: Job) -> Choices:
+    ignored = without_effect(job.settings)
     choices = {
         key: setting_value(value)
         for key, value in job.settings.items()
-        if _head(key) not in ("game", "seed", "evaluate")
+        if _head(key) not in ("game", "seed", "evaluate") and key not in ignored
     }
     if choices.get("anneal.schedule") == "linear" and not job.settings["anneal.iterations"]:
         choices["anneal.iterations"] = job.manifest["first_iterations"]
     if any(_head(key) == "player_ro" for key in choices):
         return choices
     function = str(choices.get("ro._target_"))
-    if function == _OTHERS_TOTAL:  # which has no use for alpha either
-        return {k: v for k, v in choices.items() if _head(k) not in ("alpha", "anneal")}
     if choices["ro"] != "original":
         return choices
     if function == _ORIGINAL:
@@ -180,7 +180,11 @@ def _method_choices(job: Job) -> Choices:
 def _with_original(choices: Choices) -> Choices:
     """Own payoff has no use for alpha, so one baseline serves every alpha and schedule."""
     unused = (*_STEERING, "player_ro")
-    kept = {key: value for key, value in choices.items() if _head(key) not in unused}
+    kept = {
+        key: value
+        for key, value in choices.items()
+        if _head(key) not in unused and key not in _OF_SOME_OBJECTIVES
+    }
     if choices.get("best.goal") == "nash_product":
         kept["ro.baseline"] = choices["ro.baseline"]
     return kept | {"ro": "original"}
@@ -193,8 +197,9 @@ def _varying(everyone: Sequence[Choices], always: Sequence[str]) -> list[Choices
     seen: dict[tuple[str, Value | None], set[Value | None]] = defaultdict(set)
     for choices in everyone:
         for key in keys:
-            # That the original objective has no steering settings does not make them vary.
-            if "alpha" in choices or _head(key) not in _STEERING:
+            # That an objective has no use for a setting does not make it vary.
+            is_unsteered = _head(key) in _STEERING and "alpha" not in choices
+            if key in choices or not (is_unsteered or key in _OF_SOME_OBJECTIVES):
                 seen[key, choices.get(parents[key])].add(choices.get(key))
     return [
         {key: choices[key] for key in always}

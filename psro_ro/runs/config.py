@@ -40,7 +40,8 @@ that choice. Name a part's setting by the part's target, as in
 """
 
 _WITHOUT_ALPHA = {"original", "others_total"}
-_WITHOUT_BASELINE = {*_WITHOUT_ALPHA, "social_welfare", "social_equity", "minimize_opponent"}
+_LINEAR = {*_WITHOUT_ALPHA, "social_welfare", "minimize_opponent"}
+_WITHOUT_BASELINE = {*_LINEAR, "social_equity"}
 
 
 class Config(NamedTuple):
@@ -88,12 +89,7 @@ class Config(NamedTuple):
     def outcome(self) -> str:
         """A digest without the settings that this job's objectives ignore."""
         settings = self.settings()
-        targets = [v for k, v in settings.items() if re.match(r"(player_)?ro\..*_target_$", k)]
-        used = {str(target).removeprefix("psro_ro.objectives.") for target in targets}
-        needs_baseline = used - _WITHOUT_BASELINE or settings.get("best.goal") == "nash_product"
-        ignored = set() if needs_baseline else {"ro.baseline"}
-        if used <= _WITHOUT_ALPHA:
-            ignored |= {"alpha", "anneal", "anneal.schedule", "anneal.iterations", "ro.over"}
+        ignored = without_effect(settings)
         return _hashed({key: value for key, value in settings.items() if key not in ignored})
 
     def conflicts(self, stored: Settings) -> list[str]:
@@ -123,6 +119,23 @@ class Config(NamedTuple):
         words = [*self.title().split(), special[:80], f"seed-{settings['seed']}"]
         safe = [re.sub(r"[^A-Za-z0-9._-]+", "-", word)[:80] for word in words if word]
         return "_".join([*safe, self.digest()])
+
+
+def without_effect(settings: Settings) -> set[str]:
+    """The keys that a job's objectives ignore."""
+    targets = [v for k, v in settings.items() if re.match(r"(player_)?ro\..*_target_$", k)]
+    used = {str(target).removeprefix("psro_ro.objectives.") for target in targets}
+    needs_baseline = used - _WITHOUT_BASELINE or settings.get("best.goal") == "nash_product"
+    ignored = set() if needs_baseline else {"ro.baseline"}
+    if used <= _WITHOUT_ALPHA:
+        ignored |= {"alpha", "anneal", "anneal.schedule", "anneal.iterations"}
+    declared = [v for k, v in settings.items() if re.match(r"(player_)?ro\..*linear$", k)]
+    if used <= _LINEAR and False not in declared:
+        ignored |= {"ro.over", "ro.linear"}
+        parts = (settings.get(f"{key}._target_", "") for key in ("oracle", "algorithm"))
+        if all(part.startswith("psro_ro.") for part in parts):
+            ignored.add("oracle.weightings")
+    return ignored
 
 
 def differences(first: Settings, second: Settings) -> list[str]:

@@ -6,6 +6,7 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
 from filelock import FileLock
 
 from psro_ro import load_run, report
@@ -65,12 +66,36 @@ def test_jobs_that_differ_only_in_a_setting_with_no_effect_run_once():
     assert sum(method.baseline is original for method in section.methods) == 7
 
 
+def test_one_baseline_serves_every_value_of_a_setting_that_it_ignores():
+    words = "iterations=0", "ro=original,swro,npro", "oracle.weightings=2,3"
+    assert command(*SERIAL, *words).status == 0
+    original, *others = report.load_study("study").sections[0].methods
+    assert [method.name for method in others if method.baseline is original] == [
+        "Nash-NPRO, oracle.weightings=2",
+        "Nash-NPRO, oracle.weightings=3",
+        "Nash-SWRO",
+    ]
+
+
 def test_alpha_counts_where_any_players_objective_uses_it():
     def outcomes(*words):
         return len({config(*words, f"alpha={alpha}").outcome() for alpha in (0.2, 0.5)})
 
     assert outcomes("+ro@player_ro.1=bero") == 1
     assert outcomes("+ro@player_ro.1=swro") == outcomes("ro._target_=own.original") == 2
+
+
+@pytest.mark.parametrize(
+    "values", ["ro.over=episode,expected", "ro.linear=auto,true", "oracle.weightings=2,32"]
+)
+def test_settings_for_non_linear_objectives_count_only_for_those(values):
+    def outcomes(*words):
+        key, listed = values.split("=")
+        return len({config(*words, f"{key}={value}").outcome() for value in listed.split(",")})
+
+    assert outcomes("ro=original") == outcomes("ro=swro") == 1
+    assert outcomes("ro=sero") == outcomes("ro=swro", "+ro@player_ro.1=npro") == 2
+    assert "linear" in values or outcomes("ro=swro", "ro.linear=false") == 2
 
 
 def test_jobs_can_have_folders_of_the_users_naming():
