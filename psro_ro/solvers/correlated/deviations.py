@@ -4,6 +4,7 @@ A row is a deviation: (player, d) for a CCE, and (player, recommendation r, d) f
 a profile that an answer may use. An entry is the deviator's gain at that profile.
 """
 
+from copy import copy
 from functools import cached_property
 from itertools import combinations_with_replacement, pairwise
 from typing import NamedTuple
@@ -111,6 +112,13 @@ class Deviations:
             np.array([own.T.ravel() for own in self._payoffs]),
             np.array([own_first(places, player).ravel() for player in range(places.ndim)]),
         )
+
+    def among(self, profiles: Ints) -> "Deviations":
+        """The same constraints for an answer that may use only these ascending profiles."""
+        part = copy(self)
+        part._kept, part.profiles = self._kept[profiles], len(profiles)
+        vars(part).pop("_swaps", None)
+        return part
 
     def at_profiles(self, cells: Floats) -> Floats:
         """`[profile]`, from a number for every cell of the game."""

@@ -18,7 +18,9 @@ Cost: TypeAlias = Callable[[Floats], tuple[Floats, Floats | float]]
 
 TARGET_ERROR = 1e-11
 NEAR_OPTIMAL = 1e-7
-MAX_STEPS = 200
+MAX_STEPS, MAX_WARM_STEPS = 200, 60
+WARM_DUALITY = 2e-4
+"""The duality gap to which a warm start is moved back, so that it is well inside."""
 CORRECTORS = 3
 PATIENCE = 8
 DUAL_PROXIMAL = 1e-14
@@ -68,16 +70,34 @@ class InteriorPoint:
         # A row too small to matter is left unscaled, and so barely enforced.
         sizes, least = deviations.magnitudes(), deviations.tolerance / (4 * len(deviations.shape))
         self._scales = np.where(sizes > least, sizes, 1.0)
+        self.multipliers = np.zeros(deviations.rows)
+        """`[row]`: those of the last answer. All are positive, so they are no warm start."""
 
     def solve(self, cost: Cost, dual: float) -> Optimum | None:
         """The optimum, or one in the midst of many. `dual` is the multipliers' first size."""
+        n = self.deviations.profiles
+        scales = np.concatenate([np.ones(n), 5 * self._scales])
+        return self._followed(cost, _Point(np.array([scales / n, dual / scales]), 0.0), MAX_STEPS)
+
+    def finish(self, values: Floats, weights: Floats, multipliers: Floats) -> Optimum | None:
+        """The greatest mean of `[profile]` values, from weights and multipliers that are near."""
+        scores = values - self.deviations.prices(multipliers)
+        level = float(scores @ weights)
+        primal = np.append(weights, np.maximum(-self._constraints.excess(weights), 0))
+        dual = np.append(np.maximum(level - scores, 0), multipliers)
+        # Each pair keeps its difference, in units that make both alike, and all get one product.
+        unit = dual[dual > 0].mean() / primal[primal > 0].mean()
+        lead, product = unit * primal - dual, unit * WARM_DUALITY / len(primal)
+        larger = (np.abs(lead) + np.sqrt(lead**2 + 4 * product)) / 2
+        pairs = np.where([lead > 0, lead <= 0], larger, product / larger) / [[unit], [1]]
+        return self._followed(lambda _: (-values, 0.0), _Point(pairs, -level), MAX_WARM_STEPS)
+
+    def _followed(self, cost: Cost, point: _Point, steps: int) -> Optimum | None:
         deviations, n = self.deviations, self.deviations.profiles
         bounds = np.zeros(deviations.rows)
         bounds[deviations.every_row()] = self._constraints.epsilon
-        scales = np.concatenate([np.ones(n), 5 * self._scales])
-        point = _Point(np.array([scales / n, dual / scales]), 0.0)
         best, least, stalled = None, np.inf, 0
-        for _ in range(MAX_STEPS):
+        for _ in range(steps):
             weights, multipliers = point.primal[:n], point.dual[n:]
             slopes, curvatures = cost(weights)
             residual = slopes + deviations.prices(multipliers) - point.dual[:n] - point.level
@@ -89,6 +109,7 @@ class InteriorPoint:
                 stalled = 0 if error < least / 2 or best is None else stalled + 1
                 if gap <= deviations.tolerance and error < least:
                     best, least = Optimum(answer, None, "interior point"), error
+                    self.multipliers = multipliers
                 exhausted = stalled >= PATIENCE or point.primal @ point.dual < 1e-20
                 if least <= TARGET_ERROR or exhausted:
                     break

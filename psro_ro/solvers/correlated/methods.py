@@ -5,7 +5,8 @@ simplex method for a linear objective, and Newton's method for Gini or entropy. 
 thousands bind, and those methods crawl. The interior-point method takes some twenty steps however
 many bind, but each involves them all. So it takes over once the first method has failed or has
 cost as much, which at worst doubles the time. Costs are seconds by formulas fitted on one machine,
-so that no clock sways a result.
+so that no clock sways a result. Where a table is too large for that method and the simplex method
+crawls too, gradient steps first screen the profiles.
 
 All of these work in float64, to a share of each player's payoff range. Where penalties or unequal
 scales make that too coarse, the penalised strategies are dropped, or else decimals take over.
@@ -22,7 +23,7 @@ import numpy as np
 from psro_ro.solvers import scaling, warm_start
 from psro_ro.solvers.base import Context
 from psro_ro.solvers.bimatrix import bimatrix_nash
-from psro_ro.solvers.correlated import column_generation, decimal_methods
+from psro_ro.solvers.correlated import column_generation, decimal_methods, screening
 from psro_ro.solvers.correlated.deviations import GAP_TOLERANCE, Deviations, Optimum
 from psro_ro.solvers.correlated.dual_gradient import dual_gradient
 from psro_ro.solvers.correlated.dual_newton import Impurity, dual_newton
@@ -35,8 +36,8 @@ from psro_ro.solvers.penalties import is_resolved, strategic, unpenalised
 from psro_ro.support.arrays import Floats, Joint, product
 from psro_ro.support.errors import LimitError, SolverError
 
-NEWTON_SECONDS = 0.3
-"""What a CE may spend on Newton's method before another method is tried."""
+NEWTON_SECONDS = SIMPLEX_SECONDS = 0.3
+"""What a CE may spend on its first method before gradient steps are tried."""
 LONG_SECONDS = 10.0
 """A wait that the user is told of, and the most for a method that may never converge."""
 LEAST_INTERIOR_SECONDS = 5e-3
@@ -158,7 +159,12 @@ def _linear_attempts(
     if deviations.excess(best).max() <= column_generation.VIOLATION:
         yield Optimum(best, np.zeros(deviations.rows), "best profile")
     costs = _Costs(deviations, guess, seconds)
-    yield column_generation.vertex(deviations, values, guess, costs.stops_simplex)
+    screens = bool(np.ptp(values))
+    stop = costs.stops_before_screening if screens else costs.stops_simplex
+    yield column_generation.vertex(deviations, values, guess, stop)
+    if screens and costs.prefers_screening():
+        yield screening.screened(deviations, values)
+        yield column_generation.vertex(deviations, values, guess, costs.stops_simplex)
     if not np.ptp(values):
         # All are optimal, and a vertex has far fewer profiles than the middle of them.
         values = np.random.default_rng(0).random(len(values))
@@ -231,6 +237,24 @@ class _Costs:
         if self.spent > self._most:
             raise LimitError(f"this {self.deviations.shape} game takes too long to solve")
         return self._interior_is_cheaper()
+
+    @property
+    def _screening_seconds(self) -> float:
+        """Of its gradient steps. The rest takes about twice as long."""
+        products: int = self.deviations.game[0].size * sum(self.deviations.shape)
+        return screening.STEPS * (8e-5 + 6e-11 * products)
+
+    def stops_before_screening(self, pivots: int, entries: int) -> bool:
+        if self.stops_simplex(pivots, entries):
+            return True
+        allowed = max(SIMPLEX_SECONDS, self._screening_seconds / 5)
+        return self.spent > allowed and self.prefers_screening()
+
+    def prefers_screening(self) -> bool:
+        """Whether it is affordable, and quicker than the interior-point method on all profiles."""
+        if self.deviations.coarse or self.deviations.epsilon:
+            return False
+        return self._screening_seconds < min(self._most, self.interior_seconds / 3)
 
     def stops_first_newton(self, rows: int) -> bool:
         if self.deviations.coarse:

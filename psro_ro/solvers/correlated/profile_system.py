@@ -25,9 +25,9 @@ class _Player(NamedTuple):
     rows: slice
     """Where the player's deviations lie among all."""
     gains: Floats
-    """`[recommendation, deviation, the others' profile]`."""
+    """`[recommendation, deviation, case]`. A recommendation's cases are its profiles, padded."""
     pairs: Ints
-    """`[recommendation * the others' profile * the same]`: where it lies in the flat matrix."""
+    """`[recommendation * case * case]`: where it lies in the flat matrix."""
 
 
 class ProfileSystem:
@@ -44,14 +44,17 @@ class ProfileSystem:
     @cached_property
     def _players(self) -> list[_Player]:
         deviations, size = self._deviations, self._deviations.profiles
-        # The profiles that dominance removed share a last place, which is thrown away.
+        # The cells that are no profile share a last place, which is thrown away.
         numbers = deviations.places()
         starts, players = accumulate((n * n for n in deviations.shape), initial=0), []
         for axis, rows in enumerate(pairwise(starts)):
             payoffs, own = own_first(deviations.game[axis], axis), own_first(numbers, axis)
+            cases = np.argsort(own < 0, axis=1, kind="stable")[:, : (own >= 0).sum(axis=1).max()]
+            own, paid = np.take_along_axis(own, cases, 1), payoffs[:, cases].swapaxes(0, 1)
+            gains = np.subtract(paid, np.take_along_axis(payoffs, cases, 1)[:, None], order="C")
             first, second = own[:, :, None], own[:, None]
             pairs = np.where((first < 0) | (second < 0), size * size, first * size + second)
-            players.append(_Player(slice(*rows), payoffs - payoffs[:, None], pairs.ravel()))
+            players.append(_Player(slice(*rows), gains, pairs.ravel()))
         return players
 
     def factorised(self, theta: Floats, ridge: Floats) -> Solve:

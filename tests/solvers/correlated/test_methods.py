@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
+from scipy.optimize import linprog
 
 from psro_ro import solvers
 from psro_ro.solvers import Context, highs
-from psro_ro.solvers.correlated import column_generation, methods
+from psro_ro.solvers.correlated import column_generation, methods, screening
 from psro_ro.solvers.correlated.deviations import Deviations
 from psro_ro.solvers.correlated.profile_system import ProfileSystem
 from psro_ro.solvers.scaling import normalised
@@ -103,3 +104,25 @@ def test_the_last_basis_spares_pivots_and_leaves_the_optimum(monkeypatch):
     game[0] *= 1.001
     solvers.MWCE()(game, context=context)
     assert len(pivots) == 4 and pivots[3] < pivots[2] / 5
+
+
+@pytest.mark.parametrize("sizes", [(22, 24), (7, 6, 8)])
+def test_screening_finds_the_best_ce_of_opposed_interests(sizes, monkeypatch):
+    game = np.random.default_rng(0).normal(size=(len(sizes), *sizes))
+    game -= 0.9 * game.mean(axis=0)
+    game[0, 0] = game[0, 1] - 1
+    monkeypatch.setattr(screening, "STEPS", 800)
+    monkeypatch.setattr(column_generation, "MAX_WHOLE_ENTRIES", 0)
+    monkeypatch.setattr(methods._Costs, "prefers_screening", lambda _: True)
+    monkeypatch.setattr(methods._Costs, "stops_before_screening", lambda *_: True)
+    joint = solvers.MWCE()(game, context=(context := Context()))
+    matrix, welfare = reference.gains(game, "ce"), game.sum(axis=0).ravel()
+    best = linprog(-welfare, matrix, np.zeros(len(matrix)), np.ones((1, len(welfare))), [1])
+    assert context.method == "screened interior point"
+    assert joint.ravel() @ welfare == pytest.approx(-best.fun, abs=1e-8)
+    assert reference.worst_gain(game, joint, "ce") < 1e-9
+
+    monkeypatch.setattr(screening, "MAX_PROFILES", 0)
+    again = solvers.MWCE()(game, context=(context := Context()))
+    assert context.method != "screened interior point"
+    assert again.ravel() @ welfare == pytest.approx(-best.fun, abs=1e-8)
