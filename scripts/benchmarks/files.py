@@ -8,12 +8,13 @@ import json
 import multiprocessing
 import re
 import tempfile
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
-from psro_ro.formats import Table, read_table, write_table
+from psro_ro.formats import Table, read_role_table, read_table, write_table
 from scripts.benchmarks.common import print_table, run_sections, timed
 
 SIDES = {"1 million": 1000, "4 million": 2000, "10 million": 3163}
@@ -58,11 +59,15 @@ def measure(path):
     return seconds, (peak_bytes() - before) / table.payoffs.nbytes, table.payoffs[0, ::97, ::89]
 
 
+def in_fresh_process(function, *arguments):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
 def write_and_read(path, side):
     payoffs = np.random.default_rng(0).normal(size=(2, side, side)).round(6)
     FORMATS[path.name](payoffs, path)
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh_process:
-        seconds, memory, sample = fresh_process.submit(measure, path).result()
+    seconds, memory, sample = in_fresh_process(measure, path)
     np.testing.assert_array_equal(sample, payoffs[0, ::97, ::89])
     path.unlink()
     return seconds, memory
@@ -78,10 +83,58 @@ def rows(sides):
 
 def reading(sides=SIDES):
     print_table(
-        "CPU seconds to read two players' payoffs, by profiles (target: a few seconds a million)",
-        ["File", *sides, "Peak memory / table at 4 million (target 2)"],
+        "CPU seconds to read two players' payoffs, by profiles",
+        ["File", *sides, "Peak memory / table at 4 million"],
         rows(sides.values()),
     )
+
+
+def role_game(players, count, payoff):
+    names = [f"s{index}" for index in range(count)]
+    profiles = map(Counter, itertools.combinations_with_replacement(names, players))
+    listed = [{"all": [[*group, payoff()] for group in own.items()]} for own in profiles]
+    return {"players": {"all": players}, "profiles": listed, "strategies": {"all": names}}
+
+
+def measure_json(read, path):
+    """CPU seconds, the table's bytes, and the peak memory."""
+    before = peak_bytes()
+    table, seconds = timed(read, path)
+    return seconds, sum(getattr(part, "nbytes", 0) for part in table), peak_bytes() - before
+
+
+def json_layouts():
+    rng = np.random.default_rng(0)
+    cells, names = rng.random((2, 1000, 1000)), [[f"s{index}" for index in range(1000)]] * 2
+    layouts = {
+        "Indented": (read_table, lambda: json.dumps({"payoffs": cells.tolist()}, indent=2)),
+        "Integers": (read_table, lambda: json.dumps((9 * cells).astype(int).tolist())),
+        "Names and standard errors first": (
+            read_table,
+            lambda: json.dumps(
+                {"strategy_names": names, "stderr": cells.tolist(), "payoffs": cells.tolist()}
+            ),
+        ),
+        "One role, 13 players, 8 strategies": (
+            read_role_table,
+            lambda: json.dumps(role_game(13, 8, rng.random)),
+        ),
+        "One role, 8 players, 6 strategies, 400 samples": (
+            read_role_table,
+            lambda: json.dumps(role_game(8, 6, lambda: rng.random(400).tolist())),
+        ),
+    }
+
+    def row(title, path):
+        read, text = layouts[title]
+        path.write_text(text())
+        seconds, size, peak = in_fresh_process(measure_json, read, path)
+        return title, f"{size / 1e6:.0f}", f"{seconds:.2f}", f"{peak / size:.2f}"
+
+    with tempfile.TemporaryDirectory() as folder:
+        header = ["JSON", "Table MB", "CPU seconds", "Peak memory / table"]
+        rows = (row(title, Path(folder, "game.json")) for title in layouts)
+        print_table("Other layouts of JSON", header, rows)
 
 
 def gambit_trees():
@@ -124,7 +177,7 @@ def quick():
 
 
 def main():
-    run_sections(__doc__, [reading, gambit_trees], slow=[quick])
+    run_sections(__doc__, [reading, json_layouts, gambit_trees], slow=[quick])
 
 
 if __name__ == "__main__":

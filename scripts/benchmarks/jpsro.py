@@ -1,4 +1,4 @@
-"""JPSRO on game trees: `python -m scripts.benchmarks.jpsro [loops] [large] [ties]`."""
+"""JPSRO on game trees: `python -m scripts.benchmarks.jpsro [SECTION ...]`."""
 
 from typing import NamedTuple
 
@@ -11,10 +11,14 @@ from scripts.benchmarks.common import print_table, run_job, run_python, run_sect
 
 SEEDS = 15
 TIE_RULES = "random", "first", "random_cooperative"
-SHERIFF = (
-    "sheriff(item_penalty=1.0,item_value=5.0,max_bribe=2,max_items=10,num_rounds=2,"
-    "sheriff_penalty=1.0)"
-)
+
+
+def sheriff(items, bribe, rounds):
+    sizes = f"max_bribe={bribe},max_items={items},num_rounds={rounds}"
+    return f"sheriff(item_penalty=1.0,item_value=5.0,{sizes},sheriff_penalty=1.0)"
+
+
+SHERIFF = sheriff(10, 2, 2)
 TRADE_COMM = "trade_comm(num_items=3)"
 
 
@@ -25,16 +29,22 @@ class Case(NamedTuple):
     game: str
     concept: str
     iterations: int
-    target: str = ""
     solution: str = "mw"
 
 
 LOOPS = [
-    Case("Three-player Kuhn", "kuhn_poker(players=3)", "cce", 13, "100x"),
-    Case("Leduc", "leduc_poker", "cce", 20, "50x"),
-    Case("Trade Comm", TRADE_COMM, "cce", 15, "20x"),
-    Case("Sheriff", SHERIFF, "cce", 25, "20x"),
-    Case("Sheriff", SHERIFF, "ce", 15, "20x"),
+    Case("Three-player Kuhn", "kuhn_poker(players=3)", "cce", 13),
+    Case("Leduc", "leduc_poker", "cce", 20),
+    Case("Trade Comm", TRADE_COMM, "cce", 15),
+    Case("Sheriff", SHERIFF, "cce", 25),
+    Case("Sheriff", SHERIFF, "ce", 15),
+]
+CORRELATED = [
+    Case("Sheriff (5, 3, 2)", sheriff(5, 3, 2), "ce", 25),
+    Case("Sheriff (4, 2, 3)", sheriff(4, 2, 3), "ce", 25),
+    Case("Trade Comm", TRADE_COMM, "ce", 20),
+    Case("Three-player Kuhn", "kuhn_poker(players=3)", "ce", 12),
+    Case("Leduc", "leduc_poker", "ce", 15),
 ]
 # Every profile of a poker has the same welfare, so the gap is that of the maximum-Gini answer.
 LARGE = [
@@ -89,14 +99,14 @@ def loop_cells(case):
     summary, process = run_ours(case)
     peer_process = run_python("-c", PEER, case.game, case.concept, str(case.iterations))
     peer, ours = float(peer_process.output.split()[-1]), summary["loop_seconds"]
-    times = f"{peer:.1f} s", f"{ours:.3f} s", f"{peer / ours:.0f}x", case.target
+    times = f"{peer:.1f} s", f"{ours:.3f} s", f"{peer / ours:.0f}x"
     return *times, f"{peer_process.seconds:.1f} s", f"{process.seconds:.1f} s"
 
 
 def large_cells(case):
     summary, process = run_ours(case)
     sizes = " x ".join(map(str, summary["population_sizes"]))
-    times = f"{summary['loop_seconds']:.1f} s", f"{process.seconds:.1f} s"
+    times = f"{summary['loop_seconds']:.2f} s", f"{process.seconds:.1f} s"
     return sizes, *times, f"{process.gigabytes:.2f} GB", f"{summary['solution']['regret']:.2g}"
 
 
@@ -118,13 +128,18 @@ def tie_cells(case):
 
 
 def loops():
-    header = ["OpenSpiel's loop", "Our loop", "Ratio", "Target", "Its process", "Our process"]
+    header = ["OpenSpiel's loop", "Our loop", "Ratio", "Its process", "Our process"]
     print_cases("Beside OpenSpiel's JPSRO", header, LOOPS, loop_cells)
 
 
 def large():
-    header = ["Strategies", "Loop", "Process", "Memory (target 4 GB)", "Gap (exact)"]
+    header = ["Strategies", "Loop", "Process", "Memory", "Gap (exact)"]
     print_cases("Large games", header, LARGE, large_cells)
+
+
+def correlated():
+    header = ["Strategies", "Loop", "Process", "Memory", "Gap (exact)"]
+    print_cases("JPSRO(CE) on other games", header, CORRELATED, large_cells)
 
 
 def ties():
@@ -134,7 +149,7 @@ def ties():
 
 
 def main():
-    run_sections(__doc__, [loops, large], slow=[ties])
+    run_sections(__doc__, [loops, correlated, large], slow=[ties])
 
 
 if __name__ == "__main__":

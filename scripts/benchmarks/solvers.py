@@ -43,9 +43,9 @@ def correlated_rows():
     for sizes in ((100, 100), (30, 30, 30)):
         game = next(families.games(families.generic, [sizes]))
         matrix, welfare = gains(game, "cce"), game.sum(axis=0).ravel()
-        for solver, name, peer, objective, target in (
-            (solvers.MGCCE(), "cvxpy, Clarabel", clarabel_gini, lambda x: x @ x, "50x"),
-            (solvers.MWCCE(), "dense HiGHS", highs_welfare, welfare.dot, "10x"),
+        for solver, name, peer, objective in (
+            (solvers.MGCCE(), "cvxpy, Clarabel", clarabel_gini, lambda x: x @ x),
+            (solvers.MWCCE(), "dense HiGHS", highs_welfare, welfare.dot),
         ):
             ours, seconds = solver(game), mean_seconds(solver, game)
             theirs, peer_seconds = timed(peer, matrix, welfare)
@@ -55,7 +55,6 @@ def correlated_rows():
                 f"{seconds:.4f}",
                 f"{peer_seconds:.2f}",
                 f"{peer_seconds / seconds:.0f}x",
-                target,
                 f"{abs(objective(ours.ravel()) / objective(theirs) - 1):.0e}",
             )
 
@@ -132,7 +131,7 @@ def label(sizes):
 
 
 def nash():
-    ratios = ["Over QuantEcon (target 0.5x)", "Over Nashpy (20x)", "Where Nashpy is right"]
+    ratios = ["Over QuantEcon", "Over Nashpy", "Where Nashpy is right"]
     print_table(
         f"Nash on {GAMES} games of 100x100: mean milliseconds (wrong or cut off)",
         ["Payoffs", "Ours", "QuantEcon", "Nashpy", *ratios],
@@ -143,7 +142,7 @@ def nash():
 def correlated():
     print_table(
         "Coarse correlated equilibria of uniform random games: seconds",
-        ["Work", "Peer", "Ours", "Theirs", "Ratio", "Target", "Objectives differ by"],
+        ["Work", "Peer", "Ours", "Theirs", "Ratio", "Objectives differ by"],
         correlated_rows(),
     )
 

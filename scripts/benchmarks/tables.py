@@ -26,7 +26,7 @@ def double_oracle():
         )
         for title, (summary, process) in zip(["All five", "None"], runs[2:], strict=True)
     ]
-    header = ["Welfare figures", "Iterations", "Loop seconds (target 2)", "Memory / table (2)"]
+    header = ["Welfare figures", "Iterations", "Loop seconds", "Memory / table"]
     print_table("Double oracle on a random zero-sum 2,000 x 2,000 table", header, rows)
 
 
@@ -42,5 +42,41 @@ def players():
     print_table("Growth with players: 10 iterations of Kuhn poker", header, map(row, range(2, 7)))
 
 
+def many_players():
+    """The slowest of a few seeds, as paths to a Nash equilibrium differ much in length."""
+
+    def row(count, strategies):
+        game = "game=random_table", f"game.players={count}", f"game.strategies={strategies}"
+        cells = [f"{count} x {strategies}"]
+        for mss, seeds in ("nash", 3), ("mgcce", 1), ("mgce", 1), ("prd", 1), ("alpharank", 1):
+            settings = f"mss={mss}", "wandb.mode=disabled"
+            if count == 30:  # The first row loads each solver's kernels.
+                run_job("game=random_table", "game.players=3", "iterations=5", *settings)
+            runs = [run_job(*game, *settings, f"game.seed={seed}") for seed in range(seeds)]
+            cells.append(f"{max(process.seconds for _, process in runs):.1f}")
+        return cells
+
+    header = ["Players x strategies", "Nash (worst of 3)", "MGCCE", "MGCE", "PRD", "alpha-Rank"]
+    rows = (row(*shape) for shape in [(30, 1), (10, 3), (16, 2)])
+    print_table("Random tables of many players: seconds in the whole process", header, rows)
+
+
+def opposed_ce():
+    """Normal payoffs with a correlation of -0.8, whose best CE has thousands of profiles."""
+
+    def row(side, path):
+        first, second = np.random.default_rng(0).normal(size=(2, side, side))
+        np.save(path, [first, -0.8 * first + 0.6 * second])
+        settings = "game=file", f"game.path={path}", "mss=mwce", "best=welfare"
+        summary, process = run_job(*settings, "wandb.mode=disabled")
+        figures = f"{process.seconds:.1f}", f"{process.gigabytes:.2f}"
+        return f"{side} x {side}", summary["best"]["is_optimal"], *figures
+
+    with tempfile.TemporaryDirectory() as folder:
+        header = ["Table", "Proved optimal", "Process seconds", "Peak GB"]
+        rows = (row(side, Path(folder, "table.npy")) for side in (50, 100, 200))
+        print_table("The best CE of opposed interests", header, rows)
+
+
 if __name__ == "__main__":
-    run_sections(__doc__, [double_oracle, players])
+    run_sections(__doc__, [double_oracle, players, many_players, opposed_ce])
