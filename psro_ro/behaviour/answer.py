@@ -75,8 +75,9 @@ class Answer:
     """Whether `game` can be played. From a run folder, a table has only its names."""
     may_search: bool = True
     """Whether exact responses may be computed for it."""
-    seeds: Sequence[int] = (0,)
-    """That of the episodes on which the run measured regret; then any to try in its place."""
+    cell_seed: int = 0
+    regret_seed: int = 0
+    """Of the episodes on which the run measured regret."""
     found: Sequence[Any] = ()
     """The deviations that the run's oracle found, where regret is only a floor."""
 

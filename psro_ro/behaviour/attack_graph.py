@@ -1,6 +1,7 @@
 """Attack graphs: which nodes are attacked, which are defended, and which fall."""
 
 from functools import cached_property
+from itertools import groupby
 from typing import cast
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from psro_ro.behaviour import words
 from psro_ro.behaviour.answer import Support
 from psro_ro.behaviour.deviations import Deviations
-from psro_ro.behaviour.narrator import PLAYS, Narrator
+from psro_ro.behaviour.narrator import Narrator, examples
 from psro_ro.behaviour.sheets import (
     MAX_ROWS,
     Cell,
@@ -16,7 +17,6 @@ from psro_ro.behaviour.sheets import (
     Sheet,
     Traffic,
     ranked,
-    sentences,
 )
 from psro_ro.games.attack_graph.game import AttackGraphGame
 from psro_ro.games.attack_graph.graph import Graph
@@ -27,7 +27,7 @@ from psro_ro.support.arrays import Bools, Floats
 EPISODES = 400
 MAX_ENTRIES = 2**24
 """Episodes times steps times nodes. A very large game is sampled less."""
-SHOWN_NODES, NAMED_NODES, TOLD_STEPS = 8, 4, 4
+SHOWN_NODES, NAMED_NODES, TOLD_STEPS = 8, 5, 4
 
 
 class AttackGraphNarrator(Narrator):
@@ -79,20 +79,28 @@ class AttackGraphNarrator(Narrator):
 
     def _nodes(self, chosen: Bools) -> str:
         ids = self._graph.ids[chosen].tolist()
-        return f"{len(ids)} nodes" if len(ids) > NAMED_NODES else words.listing([*map(str, ids)])
+        if len(ids) > NAMED_NODES:
+            return f"{len(ids)} nodes"
+        return "{" + ", ".join(map(str, ids)) + "}" if ids else "nothing"
 
     def plays(self) -> Sheet:
-        episodes, rows = self._episodes, []
-        for k in range(PLAYS):
-            held = episodes.active[k][:, self._graph.is_goal].sum(axis=1)
-            steps = zip(episodes.attacked[k], episodes.defended[k], held, strict=True)
-            told = [
-                f"step {step}: attack on {self._nodes(attacked) or 'none'}, defence of "
-                f"{self._nodes(defended) or 'none'}, goals held: {goals}"
-                for step, (attacked, defended, goals) in enumerate(steps, 1)
-            ]
-            rows.append((f"play {k + 1}", words.story(told, episodes.payoffs[k], TOLD_STEPS, 1)))
-        return sentences("Example plays", rows, "Drawn at random.")
+        return examples(map(self._told, range(len(self._episodes.payoffs))))
+
+    def _told(self, k: int) -> str:
+        """Steps that are told alike are told once."""
+        episodes, told = self._episodes, []
+        held = episodes.active[k][:, self._graph.is_goal].sum(axis=1)
+        steps = [
+            f"attack {self._nodes(attacked)}, defend {self._nodes(defended)}"
+            + f", {goals} goal{'s' * int(goals > 1)} active" * bool(goals)
+            for attacked, defended, goals in zip(
+                *(own[k] for own in episodes[:2]), held, strict=True
+            )
+        ]
+        for text, alike in groupby(range(1, len(steps) + 1), lambda step: steps[step - 1]):
+            first, *rest = alike
+            told.append(f"steps {first} to {rest[-1]}: {text}" if rest else f"step {first}: {text}")
+        return words.story(told, episodes.payoffs[k], TOLD_STEPS, 1)
 
     def change(self, deviations: Deviations) -> str:
         player, support = deviations.player, Support.of(deviations.case.answer)

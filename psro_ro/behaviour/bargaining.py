@@ -119,7 +119,7 @@ class BargainingNarrator(Narrator):
             asked = ((_units(shares[k]), offers[kind, k]) for k in np.flatnonzero(offers[kind]))
             accepted = share(self._tally.accepted[0][kind], offers[kind].sum())
             name = f"pool {_units(deals.pools[types.pool[kind]])}, {self._type(0, kind)}"
-            entries.append(([name], [words.mixture(asked), accepted]))
+            entries.append(([name], [words.mixture(asked, 2), accepted]))
         title = f"First offers of the likeliest types of {self.players[0]}"
         note = "Exact. Pools, values and offers give a number for each item."
         return Sheet(title, ("type",), ["asks for", "accepted"], ranked(entries), note, SHOWN_TYPES)

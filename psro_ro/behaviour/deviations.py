@@ -58,7 +58,9 @@ class Deviations(NamedTuple):
 def deviations_of(answer: Answer) -> list[Deviations]:
     """In the full game, or failing that among the populations. No new sample is drawn."""
     sampler, found = answer.game.sampler, None
-    for seed in answer.seeds if answer.is_whole else ():
+    # Adaptive sampling checks only some deviations afresh, and has them all among the cells.
+    seeds = [answer.regret_seed] + [answer.cell_seed] * bool(sampler)
+    for seed in seeds if answer.is_whole else ():
         with suppress(NotExact, OutOfSamplesError), sampler.reading() if sampler else nullcontext():
             found = _in_full_game(answer, seed)
             break

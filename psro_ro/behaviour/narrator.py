@@ -1,6 +1,7 @@
 """What is said of a solution in any game. Each kind of game has a subclass that says more."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -26,6 +27,17 @@ PLAYS = 3
 """Examples of each solution."""
 
 
+def examples(drawn: Iterable[str]) -> Sheet:
+    """The first few of these plays that differ."""
+    distinct: dict[str, None] = {}
+    for told in drawn:
+        distinct[told] = None
+        if len(distinct) == PLAYS:
+            break
+    rows = ((f"play {number}", told) for number, told in enumerate(distinct, 1))
+    return sentences("Example plays", rows, "Drawn at random.")
+
+
 class Narrator:
     """It needs no more of a game than the names of its strategies."""
 
@@ -37,7 +49,8 @@ class Narrator:
 
     def behaviour(self) -> Behaviour:
         general = [self.standing(), *self.mixtures(), self.best_deviations()]
-        return Behaviour([*general, *self.particulars(), self.plays()], self.traffic())
+        sheets = [*general, *self.particulars(), self.plays()]
+        return Behaviour(sheets, self.answer.is_sampled, self.traffic())
 
     def particulars(self) -> list[Sheet]:
         """What suits this kind of game."""
@@ -100,10 +113,10 @@ class Narrator:
         support, rows = self.answer.support, []
         for player, name in enumerate(self.players):
             own, weights = support.strategies[player], support.mixture(player).items()
-            named = ((words.brief(self.answer.name(player, own[k])), p) for k, p in weights)
+            named = ((self.mention(player, own[k]), p) for k, p in weights)
             rows.append((name, words.mixture(named)))
         note = "#k is the strategy at index k of the player's population."
-        note *= any("#" in text for _, text in rows)
+        note *= any(re.search(r"(^|, )#", text) for _, text in rows)
         return [sentences("Strategies in use", rows, f"{note} {self.correlation()}".strip())]
 
     def correlation(self) -> str:
@@ -142,7 +155,8 @@ class Narrator:
         return ""
 
     def plays(self) -> Sheet:
-        return sentences("The likeliest plays", self._likeliest_profiles())
+        note = "Payoffs are estimated means." * self.answer.is_sampled
+        return sentences("The likeliest plays", self._likeliest_profiles(), note)
 
     def _likeliest_profiles(self) -> Iterator[tuple[str, str]]:
         support = self.answer.support
@@ -151,6 +165,5 @@ class Narrator:
                 f"{self.players[player]} plays {self.mention(player, strategy)}"
                 for player, strategy in enumerate(support.profile(k))
             ]
-            about = " They are estimates." * self.answer.is_sampled
             told = words.story(moves, support.payoffs[k])
-            yield f"play {k + 1}", f"{words.percent(weight)} of plays: {told}{about}"
+            yield f"play {k + 1}", f"{words.percent(weight)} of plays: {told}"

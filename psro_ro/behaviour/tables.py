@@ -3,7 +3,9 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from typing import Any, cast
 
 import numpy as np
@@ -14,6 +16,9 @@ from psro_ro.behaviour.sheets import MAX_ROWS, Cell, Row, Sheet, figure, ranked,
 from psro_ro.empirical.roles import MixtureSolution
 from psro_ro.formats.role_table import RoleTable, told_apart
 from psro_ro.games.mixture import Mixture
+from psro_ro.games.roles.base import SymmetricGame
+from psro_ro.games.simulation.ledger import OutOfSamplesError
+from psro_ro.support.arrays import Floats, Ints
 
 SHOWN_IN_USE, SHOWN_UNUSED = 8, 4
 ROLE_DRAWS = 200
@@ -36,7 +41,8 @@ class TableNarrator(Narrator):
 
     def mixtures(self) -> list[Sheet]:
         rows = [row for player in range(len(self.players)) for row in self._strategies(player)]
-        note = "A gain is that of a player who alone switches to the strategy, and always plays it."
+        whose = "the others'" if self.answer.concept.altruistic else "their"
+        note = f"If one player alone always plays a strategy, {whose} payoff rises by its gain."
         if any(each.is_floor for own in self.deviations for each in own):
             note += " Not every strategy was tried."
         title, columns = "Mixtures, and each strategy's gain", ["played", "gain"]
@@ -53,7 +59,7 @@ class TableNarrator(Narrator):
         """Those in use by their weight, and then the others by their gain."""
         weights, cases = self.weights(player), self.deviations[player]
         gains: dict[Any, Cell] = {}
-        if cases:
+        if cases and all(case.tried == cases[0].tried for case in cases):
             values = np.sum([case.gains for case in cases], axis=0)
             errors = [case.errors for case in cases if case.errors is not None]
             spread = np.linalg.norm(errors, axis=0) if errors else np.full(len(values), np.nan)
@@ -98,7 +104,15 @@ class RoleNarrator(TableNarrator):
 
     @cached_property
     def _table(self) -> RoleTable:
-        return RoleTable.from_arrays(self.answer.arrays)
+        """The profiles in use, from the samples; or else those that the phase's file has."""
+        game, answer = cast(SymmetricGame, self.game), self.answer
+        if answer.is_whole and game.sampler and not answer.figures.get("approximation"):
+            (case,) = answer.solution.recommendations(0, False)
+            rows = game.profiles(game.opponents(case.others, answer.cell_seed), case.own)
+            profiles = list(dict.fromkeys(chain(*rows)))
+            with suppress(OutOfSamplesError), game.sampler.reading():
+                return game.table(answer.strategies, profiles, answer.cell_seed)
+        return RoleTable.from_arrays(answer.arrays)
 
     @property
     def _mixtures(self) -> list[Any]:
@@ -122,25 +136,25 @@ class RoleNarrator(TableNarrator):
         table, error = self._table, None
         if table.stderr is not None and len(table.groups):
             profile, strategy, count = table.groups.T
-            chances = self._chances(table.dense(count, 0))
+            chances = self._chances(*table.groups.T)
             if abs(chances.sum() - 1) < 1e-6:
                 own = (table.owners[strategy] == player) * count / table.players[player]
                 error = float((chances[profile] * own) @ table.stderr)
         return figure(self.answer.solution.payoffs[self.game.seats[player]], error)
 
-    def _chances(self, counts: Any) -> Any:
-        """Of `[profile, strategy]` counts: a product of multinomial probabilities."""
-        from scipy.special import gammaln, xlogy
-
+    def _chances(self, profile: Ints, strategy: Ints, count: Ints) -> Floats:
+        """`[profile]`, from its groups: a product of multinomial probabilities."""
         orders = sum(math.lgamma(role.players + 1) for role in self.game.roles)
-        terms = xlogy(counts, self.answer.solution.weights) - gammaln(counts + 1)
-        return np.exp(orders + terms.sum(axis=1))
+        factorials = np.append(0, np.log(np.arange(1, count.max() + 1)).cumsum())
+        with np.errstate(divide="ignore"):
+            terms = count * np.log(self.answer.solution.weights[strategy]) - factorials[count]
+        return np.asarray(np.exp(orders + np.bincount(profile, terms)))
 
     def plays(self) -> Sheet:
         rng, roles = self.rng("example plays"), zip(self.game.roles, self._mixtures, strict=True)
         drawn = np.hstack([rng.multinomial(r.players, p / p.sum(), ROLE_DRAWS) for r, p in roles])
         counts = np.array(list(Counter(map(tuple, drawn.tolist()))))
-        chances = self._chances(counts)
+        chances = self._chances(*np.nonzero(counts), counts[counts > 0])
         rows = [
             (f"play {place}", f"{words.percent(chances[k])} of plays: {self._told(counts[k])}")
             for place, k in enumerate(np.argsort(-chances, kind="stable")[:PLAYS].tolist(), 1)
@@ -148,15 +162,16 @@ class RoleNarrator(TableNarrator):
         note = "Payoffs are estimates." * self.answer.is_sampled
         return sentences("Likely plays", rows, note)
 
-    def _told(self, counts: Any) -> str:
+    def _told(self, counts: Ints) -> str:
         table, used = self._table, np.flatnonzero(counts)
         profile, strategy, count = table.groups.T
         fitting = np.bincount(profile, counts[strategy] == count) == len(used)
         paid = table.payoffs[fitting[profile]] if len(profile) else ()
         names = [name for own in table.strategy_names for name in own]
         parts = [
-            f"{counts[k]:,} x {self.players[table.owners[k]]} on {words.brief(names[k])}"
-            + (f", paid {words.amount(paid[place])}" if len(paid) else "")
+            f"{counts[k]:,} of the {self.players[table.owners[k]]} "
+            f'play{"s" * int(counts[k] == 1)} "{words.brief(names[k])}"'
+            + (f" (payoff {words.amount(paid[place])})" if len(paid) else "")
             for place, k in enumerate(used.tolist())
         ]
         more = [f"{len(parts) - words.MAX_MOVES:,} more groups"] * (len(parts) > words.MAX_MOVES)

@@ -73,7 +73,7 @@ class TreeNarrator(Narrator):
         chances = np.bincount(tree.terminals.outcome, self._reach)
         order = np.argsort(-chances.round(12), kind="stable")[: np.count_nonzero(chances)]
         for outcome in order[:MAX_ROWS].tolist():
-            name = ", ".join(f"{payoff + 0.0:.10g}" for payoff in tree.outcomes[outcome])
+            name = words.outcome(tree.outcomes[outcome])
             totals[name] = totals.get(name, 0.0) + chances[outcome]
         rows = ranked(([name], [share(chance)]) for name, chance in totals.items())
         return outcomes_sheet(rows, "Exact.", len(order) <= MAX_ROWS)

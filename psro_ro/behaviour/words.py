@@ -36,6 +36,11 @@ def amounts(values: Iterable[float]) -> str:
     return listing([amount(value) for value in values])
 
 
+def outcome(payoffs: Iterable[float]) -> str:
+    """With enough digits to tell outcomes apart."""
+    return ", ".join(f"{payoff + 0.0:.10g}" for payoff in payoffs)
+
+
 def percent(part: float, decimals: int = 1) -> str:
     """Only what is never or always so, but for rounding, is 0% or 100%."""
     least = 10.0**-decimals
@@ -53,14 +58,14 @@ def listing(parts: Sequence[str]) -> str:
     return " and ".join([", ".join(parts[:-1]), parts[-1]]) if len(parts) > 1 else "".join(parts)
 
 
-def mixture(weights: Iterable[tuple[str, float]]) -> str:
+def mixture(weights: Iterable[tuple[str, float]], most: int = MAX_PARTS) -> str:
     """Such as `Bet 66.7%, Pass 33.3%`, or the one name that has all the weight."""
     used = sorted((each for each in weights if each[1] > 0), key=lambda each: -each[1])
     if len(used) == 1:
         return used[0][0]
-    total, rest = sum(weight for _, weight in used), used[MAX_PARTS:]
+    total, rest = sum(weight for _, weight in used), used[most:]
     if len(rest) > 1:
-        used[MAX_PARTS:] = [(f"{len(rest):,} others", sum(weight for _, weight in rest))]
+        used[most:] = [(f"{len(rest):,} others", sum(weight for _, weight in rest))]
     return ", ".join(f"{name} {percent(weight / total)}" for name, weight in used)
 
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from psro_ro.behaviour import words
 from psro_ro.behaviour.sheets import Traffic
 
-STEP, ROW, MARGIN = 36, 50, 20
+STEP, ROW, MARGIN = 34, 50, 18
 """The distance between neighbouring nodes, between rows, and to the edge."""
-NARROWEST = 11
+NARROWEST = 10
 """The nodes that a row may hold. A large graph gets longer rows, to stay about square."""
 
 PLOT, AXIS = 300, 56
@@ -53,7 +53,7 @@ def graph_drawing(traffic: Traffic) -> GraphDrawing:
         parts = math.ceil(len(layer) / longest)
         for k, node in enumerate(layer):
             # The rows of one layer are staggered, and lie closer together than layers do.
-            x = MARGIN + (k + 0.5) * (width - MARGIN) / len(layer) - MARGIN / 2
+            x = (k + parts / 2) * width / (len(layer) + parts - 1)
             places[node] = round(x, 1), MARGIN + rows + (k % parts) * STEP
         rows += ROW + (parts - 1) * STEP
     facts = zip(traffic.ids, traffic.is_goal, traffic.attacked, traffic.defended, strict=True)

@@ -9,6 +9,8 @@ from psro_ro.behaviour.sheets import Behaviour, Cell, Figure, Sheet
 DIGITS = 4
 """Of the largest figure of a column."""
 
+UNKNOWN = "-"
+
 Key = tuple[str, ...]
 
 
@@ -88,7 +90,7 @@ def _notes(sheets: Mapping[str, Sheet]) -> list[str]:
         for sentence in filter(None, sheet.note.replace(". ", ".\0").split("\0")):
             holders.setdefault(sentence, []).append(label)
     return [
-        text if len(labels) >= len(sheets) else f"{', '.join(labels)}: {text}"
+        text if len(labels) >= len(sheets) else f"{text.removesuffix('.')} ({', '.join(labels)})."
         for text, labels in holders.items()
     ]
 
@@ -100,7 +102,7 @@ def _scale(cells: Sequence[Cell]) -> float:
 
 def _entry(cell: Cell, scale: float, has_bar: bool) -> Entry:
     if not isinstance(cell, Figure):
-        return Entry("-") if cell is None else Entry(cell, is_number=False)
+        return Entry(UNKNOWN) if cell is None else Entry(cell, is_number=False)
     length = cell.value if cell.is_share else cell.value / (scale or 1)
     bar = min(max(length, 0.0), 1.0) if has_bar else None
     if cell.is_share:

@@ -80,7 +80,7 @@ def outline(subjects: Sequence[Subject]) -> Outline:
         runs,
         notices,
         [
-            _verdict(prefixes[label] + key, own.solutions[key].figures)
+            _verdict(prefixes[label] + key, own.solutions[key])
             for key in PHASES.values()
             for label, own in named
             if key in own.solutions
@@ -108,7 +108,8 @@ def _distinct(solutions: dict[str, Described]) -> dict[str, Described]:
     return columns
 
 
-def _verdict(name: str, figures: dict[str, Any]) -> Verdict:
+def _verdict(name: str, solution: Described) -> Verdict:
+    figures = solution.figures
     concept = _CONCEPTS.get(figures["concept"], "CCE")
     kind = concept + " equilibrium" * (not concept.endswith("CE"))
     standing = f"not proved to be a {kind}"
@@ -117,13 +118,18 @@ def _verdict(name: str, figures: dict[str, Any]) -> Verdict:
     elif figures["regret_kind"] == "exact":
         standing = f"not a {kind}" if figures["is_equilibrium"] is False else standing
     how = figures.get("goal") or figures["solver"]
-    return Verdict(f"{name} ({how})", number(figures["welfare"]), regret_text(figures), standing)
+    welfare = "about " * solution.behaviour.is_sampled + number(figures["welfare"])
+    return Verdict(f"{name} ({how})", welfare, _regret(figures), standing)
+
+
+def _regret(figures: dict[str, Any]) -> str:
+    return regret_text(figures).replace("+-", "±")
 
 
 def _remarks(subject: Subject) -> Iterator[str]:
     summary = subject.run.summary
     if summary and summary["best"] and summary["best"].get("goal"):
-        yield f"Best: {best_text.standing(summary['best'], regret_text(summary['best']), number)}."
+        yield f"Best: {best_text.standing(summary['best'], _regret(summary['best']), number)}."
         yield from best_text.remarks(summary, number)
 
 
@@ -139,7 +145,7 @@ def _introduction(subject: Subject) -> str:
     keys = ["algorithm"] * (settings["algorithm"] != "psro") + ["mss", "ro", "oracle"]
     keys += ["alpha"] * (settings["ro"] != "original") + ["seed"]
     choices = " ".join(f"{key}={settings[key]}" for key in keys)
-    done = f", {summary['iterations']} iterations" if summary else ""
+    done = f", to iteration {summary['iterations']}" if summary else ""
     return f"{subject.run.folder} ({choices}{done})"
 
 

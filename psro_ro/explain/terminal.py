@@ -8,7 +8,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from psro_ro.explain.grid import Grid
+from psro_ro.explain.grid import UNKNOWN, Grid
 from psro_ro.explain.outline import Outline
 from psro_ro.report.markup import one_line
 
@@ -56,7 +56,7 @@ def _parts(outline: Outline) -> Iterator[RenderableType]:
             yield from ("", _text(grid.title, "bold"))
             body = _figures(grid, is_labelled) if grid.columns else _sentences(grid, is_labelled)
             yield _indented(body)
-            more = [f"The page has {len(grid.further):,} more rows."] * bool(grid.further)
+            more = [f"More rows on the page: {len(grid.further):,}."] * bool(grid.further)
             if notes := " ".join(grid.notes + more):
                 yield _indented(_text(notes, "dim"))
     yield ""
@@ -89,7 +89,8 @@ def _sentences(grid: Grid, is_labelled: bool) -> Table:
     for lines in [[line] for line in grid.lines] if is_long else [grid.lines]:
         table = Table.grid(padding=(0, 2))
         for key, entries in lines:
-            for k, (label, entry) in enumerate(zip(grid.labels, entries, strict=True)):
+            pairs = zip(grid.labels, entries, strict=True)
+            for k, (label, entry) in enumerate(pair for pair in pairs if pair[1].text != UNKNOWN):
                 name = _text(key[-1] * (k == 0 and not is_long))
                 table.add_row(name, *[_text(label, "bold")] * is_labelled, _text(entry.text))
         for column in table.columns[:-1]:

@@ -46,14 +46,15 @@ def store_behaviour(
                 described[key] = described[PHASES[before]]
                 continue
             found = outcome.deviations if key in floors else ()
-            seeds = [episode_seed(run.seed, "regret episodes", outcome.iteration)] * bool(found)
+            fresh = [outcome.iteration] * bool(found)
             answer = Answer(
                 game,
                 outcome.empirical.strategies,
                 games[phase],
                 figures,
                 may_search=figures["regret"] is not None,
-                seeds=seeds or _listing_seeds(run.seed),
+                cell_seed=episode_seed(run.seed, "cells"),
+                regret_seed=episode_seed(run.seed, "regret episodes", *fresh),
                 found=found,
             )
             described[key], before = describe(answer, game.kind), phase
@@ -81,8 +82,9 @@ def stored_answer(run: StoredRun, phase: str, is_whole: bool = True) -> Answer:
     strategies: Block[Any] = [own[:size] for own, size in zip(held, sizes, strict=True)]
     if list(map(len, strategies)) != sizes:
         raise InputError(f"{run.folder}: lacks checkpoints; repeat its command to restore them")
-    seeds = _listing_seeds(run.settings["seed"])
-    return Answer(run.game, strategies, arrays, figures, is_whole, seeds=seeds)
+    seed = run.settings["seed"]
+    cells, regret = episode_seed(seed, "cells"), episode_seed(seed, "regret episodes")
+    return Answer(run.game, strategies, arrays, figures, is_whole, True, cells, regret)
 
 
 def read_behaviour(run: StoredRun) -> dict[str, Behaviour]:
@@ -94,11 +96,6 @@ def read_behaviour(run: StoredRun) -> dict[str, Behaviour]:
         return _adapter().validate_python(document["phases"])
     except (InputError, KeyError, ValueError):
         return {}
-
-
-def _listing_seeds(seed: int) -> list[int]:
-    """Adaptive sampling checks only some deviations afresh, and has all among the cells."""
-    return [episode_seed(seed, "regret episodes"), episode_seed(seed, "cells")]
 
 
 def _payoffs(summary: Mapping[str, Any]) -> dict[str, Any]:
