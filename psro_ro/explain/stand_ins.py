@@ -48,7 +48,7 @@ def game_of(run: StoredRun) -> tuple[Game[Any], bool]:
     if run.game_kind in _WHOLE:
         return run.game, True
     game: Game[Any] = Unplayable(run.player_names)
-    with suppress(PsroError, ImportError):
+    with suppress(PsroError, ImportError, KeyError):  # the last for a plug-in's kind of space
         if run.game_kind in _OPENSPIEL and _is_built_in(read_arrays(run.folder / layout.GAME)):
             return run.game, True
         if run.game_kind in _NAMED:

@@ -1,5 +1,6 @@
 """Opening a run folder in Python."""
 
+import importlib
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -128,6 +129,7 @@ class StoredRun:
         """The game in which the strategies can be played. Of a table it has only the names."""
         if self._game is not None:
             return self._game
+        importlib.import_module("psro_ro.games.simulation.box")  # which makes its kind known
         name = _GAME_CLASSES.get(self._manifest["game_kind"], "Game")
         game: Game[Any] = getattr(games, name).from_definition(
             read_arrays(self.folder / layout.GAME)
