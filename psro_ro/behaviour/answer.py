@@ -8,11 +8,9 @@ from typing import Any, NamedTuple, Self, cast
 import numpy as np
 
 from psro_ro.empirical.listed import ListedSolution
-from psro_ro.empirical.roles import MixtureSolution
 from psro_ro.empirical.solution import JointSolution, Solution
 from psro_ro.formats.role_table import told_apart
 from psro_ro.games.base import Game
-from psro_ro.games.roles.base import SymmetricGame
 from psro_ro.goals import Block
 from psro_ro.solvers.concepts import CCE, CONCEPTS, Concept
 from psro_ro.support.arrays import Arrays, Floats, Ints
@@ -85,7 +83,9 @@ class Answer:
     def solution(self) -> Solution[Any]:
         weights, cells = self.arrays["solution"], self.arrays["payoffs"]
         if self.game.roles:
-            game, payoffs = cast(SymmetricGame, self.game), np.array(self.figures["payoffs"])
+            from psro_ro.empirical.roles import MixtureSolution
+
+            game, payoffs = cast(Any, self.game), np.array(self.figures["payoffs"])
             return MixtureSolution(self.strategies, payoffs, weights, game)
         if (profiles := self.arrays.get("solution_profiles")) is None:
             return JointSolution(self.strategies, cells, weights)

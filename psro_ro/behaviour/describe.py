@@ -6,7 +6,7 @@ from dataclasses import replace
 from psro_ro.behaviour.answer import Answer
 from psro_ro.behaviour.narrator import Narrator
 from psro_ro.behaviour.sheets import Behaviour
-from psro_ro.behaviour.tables import RoleNarrator, TableNarrator
+from psro_ro.behaviour.tables import TableNarrator
 from psro_ro.support.threads import serial_blas
 
 # These need the game itself, and are imported with it. By kind, with what each would add.
@@ -37,6 +37,8 @@ def describe(answer: Answer, kind: str) -> Behaviour:
 
 def _narrator(answer: Answer, kind: str) -> Narrator:
     if answer.game.roles:
+        from psro_ro.behaviour.roles import RoleNarrator
+
         return RoleNarrator(answer)
     if answer.is_whole and kind in _PLAYED:
         module, name = _PLAYED[kind][0].split(".")

@@ -1,6 +1,6 @@
 """What each player gains by deviating, by the surest means at hand."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext, suppress
 from typing import Any, NamedTuple, cast
 
@@ -12,11 +12,7 @@ from psro_ro.empirical.solution import Recommendation, Solution
 from psro_ro.evaluation.confidence import _gains as sampled_gains
 from psro_ro.evaluation.regret import _compared as compared
 from psro_ro.evaluation.regret import deviation_goals
-from psro_ro.formats.role_table import RoleTable
 from psro_ro.games.base import Game, NotExact, Rules
-from psro_ro.games.roles.base import SymmetricGame
-from psro_ro.games.roles.opponents import Mixtures
-from psro_ro.games.roles.table import RoleTableGame
 from psro_ro.games.simulation.ledger import OutOfSamplesError
 from psro_ro.goals import Affine, Goal
 from psro_ro.solvers.gaps import own_first
@@ -55,16 +51,21 @@ class Deviations(NamedTuple):
         return float(self.errors[np.where(self.errors > 0, self.gains, -np.inf).argmax()])
 
 
-def deviations_of(answer: Answer) -> list[Deviations]:
+def deviations_of(
+    answer: Answer,
+    in_full_game: Callable[[Answer, int], list[Deviations] | None],
+    in_populations: Callable[[Answer], list[Deviations]],
+) -> list[Deviations]:
     """In the full game, or failing that among the populations. No new sample is drawn."""
     sampler, found = answer.game.sampler, None
     # Adaptive sampling checks only some deviations afresh, and has them all among the cells.
     seeds = [answer.regret_seed] + [answer.cell_seed] * bool(sampler)
-    for seed in seeds if answer.is_whole else ():
+    is_free = answer.may_search or sampler or not answer.game.sampled
+    for seed in seeds if answer.is_whole and is_free else ():
         with suppress(NotExact, OutOfSamplesError), sampler.reading() if sampler else nullcontext():
-            found = _in_full_game(answer, seed)
+            found = in_full_game(answer, seed)
             break
-    found = [_rounded(own) for own in (_in_populations(answer) if found is None else found)]
+    found = [_rounded(own) for own in (in_populations(answer) if found is None else found)]
     seats = np.diff([*answer.game.seats, answer.game.players])
     total = sum(own.gain * seats[own.player] for own in found)
     # Gains that add up to the exact regret leave no room for better ones.
@@ -73,12 +74,9 @@ def deviations_of(answer: Answer) -> list[Deviations]:
     return found
 
 
-def _in_full_game(answer: Answer, seed: int) -> list[Deviations] | None:
+def in_full_game(answer: Answer, seed: int) -> list[Deviations] | None:
+    """None if there is no way to find them."""
     game, solution = answer.game, answer.solution
-    if game.sampled and not (game.sampler or answer.may_search):
-        return None
-    if game.roles:
-        return list(_of_roles(answer, seed)) if game.lists_strategies or answer.found else None
     if game.lists_strategies:
         joint = cast(ListedSolution[Any], solution).as_joint() if answer.is_listed else solution
         return [_listed(game, *each, seed) for each in deviation_goals(joint, answer.concept)]
@@ -122,24 +120,10 @@ def _scored(
     return Deviations(case, [found], gains.mean(keepdims=True), errors, is_floor=True)
 
 
-def _of_roles(answer: Answer, seed: int) -> Iterator[Deviations]:
-    game = cast(SymmetricGame, answer.game)
-    for role in range(len(game.roles)):
-        (case,) = answer.solution.recommendations(role, False)
-        tried: Sequence[Any] = list(dict.fromkeys([*answer.found[role : role + 1], *case.own]))
-        tried = game.all_strategies(role) if game.lists_strategies else tried
-        gains = game.gains(case.others, tried, seed)
-        is_floor = not game.lists_strategies or bool(np.isnan(gains.values).any())
-        values = np.where(np.abs(gains.values) <= gains.allowed, 0.0, gains.values)
-        yield Deviations(case, tried, values, gains.errors, is_floor)
-
-
-def _in_populations(answer: Answer) -> list[Deviations]:
+def in_populations(answer: Answer) -> list[Deviations]:
     """By the cells of the empirical game."""
     if answer.is_listed:
         return []
-    if answer.game.roles:
-        return list(_in_role_populations(answer))
     solution, found = answer.solution, []
     for case, goal in deviation_goals(solution, answer.concept):
         player, tried = goal.player, solution.strategies[goal.player]
@@ -154,19 +138,6 @@ def _in_populations(answer: Answer) -> list[Deviations]:
             errors = np.abs(np.eye(len(own)) - mixture / mixture.sum()) @ own
         found.append(Deviations(case, tried, gains, errors, is_floor=True))
     return found
-
-
-def _in_role_populations(answer: Answer) -> Iterator[Deviations]:
-    table = RoleTable.from_arrays(answer.arrays)
-    if not len(table.groups):
-        return
-    game, indices = RoleTableGame(table), [range(len(own)) for own in answer.strategies]
-    for role, tried in enumerate(answer.strategies):
-        others = Mixtures.of(role, indices, answer.solution.weights)
-        if game.can_have(game.role_players, list(map(len, others.strategies))):
-            gains = game.gains(others, indices[role], 0)
-            (case,) = answer.solution.recommendations(role, False)
-            yield Deviations(case, tried, gains.values, gains.errors, is_floor=True)
 
 
 def _rounded(found: Deviations) -> Deviations:

@@ -9,7 +9,7 @@ import numpy as np
 
 from psro_ro.behaviour import words
 from psro_ro.behaviour.answer import Answer
-from psro_ro.behaviour.deviations import Deviations, deviations_of
+from psro_ro.behaviour.deviations import Deviations, deviations_of, in_full_game, in_populations
 from psro_ro.behaviour.sheets import (
     Behaviour,
     Cell,
@@ -59,10 +59,13 @@ class Narrator:
     def traffic(self) -> Traffic | None:
         return None
 
+    def find_deviations(self) -> list[Deviations]:
+        return deviations_of(self.answer, in_full_game, in_populations)
+
     @cached_property
     def deviations(self) -> list[list[Deviations]]:
         """For each player, by what they are told."""
-        found = deviations_of(self.answer)
+        found = self.find_deviations()
         return [[own for own in found if own.player == p] for p in range(len(self.players))]
 
     @staticmethod

@@ -7,7 +7,7 @@ from psro_ro.behaviour import words
 from psro_ro.behaviour.sheets import Behaviour, Cell, Figure, Sheet
 
 DIGITS = 4
-"""Of the largest figure of a column."""
+"""Of the largest figure of a column, which also has a decimal unless it is in the millions."""
 
 UNKNOWN = "-"
 
@@ -111,7 +111,7 @@ def _entry(cell: Cell, scale: float, has_bar: bool) -> Entry:
     if cell.error:
         text = words.estimate(cell.value, cell.error)
     else:
-        decimals = words.decimals(scale, DIGITS)
+        decimals = max(words.decimals(scale, DIGITS), int(scale < 1e6))
         is_small = abs(cell.value) < 10.0 ** (1 - decimals)
         text = f"{cell.value + 0.0:.2g}" if is_small else words.fixed(cell.value, decimals)
     return Entry("at least " * cell.is_floor + text, bar=bar)

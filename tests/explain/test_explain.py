@@ -120,6 +120,12 @@ def test_an_unfinished_run_has_a_provisional_solution(source):
     assert ("Payoffs are estimates" in text) == (source.name == "boxes")
 
 
+def test_a_role_game_is_solved_from_the_cells_of_its_checkpoints():
+    text = text_of(unfinished(make("run", *LATER_KINDS["roles"], "iterations=2")))
+    assert "provisional" in text and "Payoffs are estimates" in text
+    assert float(re.search(r"highway ([\d.]+)%", text)[1]) == pytest.approx(62.5, abs=3)
+
+
 def test_a_failed_run_is_explained_as_far_as_it_came(monkeypatch):
     monkeypatch.setattr(Guessing, "best_response", lambda *_: 1 / 0)
     with pytest.raises(Exception, match="division"):
