@@ -86,7 +86,8 @@ class RoleNarrator(TableNarrator):
         rng, roles = self.rng("example plays"), zip(self.game.roles, self._mixtures, strict=True)
         drawn = np.hstack([rng.multinomial(r.players, p / p.sum(), ROLE_DRAWS) for r, p in roles])
         counts = np.array(list(Counter(map(tuple, drawn.tolist()))))
-        chances = self._chances(*np.nonzero(counts), counts[counts > 0])
+        profile, strategy = np.nonzero(counts)
+        chances = self._chances(profile, strategy, counts[profile, strategy])
         rows = [
             (f"play {place}", f"{words.percent(chances[k])} of plays: {self._told(counts[k])}")
             for place, k in enumerate(np.argsort(-chances, kind="stable")[:PLAYS].tolist(), 1)
