@@ -90,7 +90,9 @@ def test_a_tally_is_that_of_playing_every_deal(horizon, seed):
 @pytest.mark.parametrize("solver", [solvers.Nash(), solvers.Uniform()])
 def test_the_figures_add_up_to_those_of_the_summary(solver):
     only = Evaluate(())
-    run = Run(game_of(4), solver, objectives.nash_product, solution=solver, iterations=2, evaluate=only)
+    run = Run(
+        game_of(4), solver, objectives.nash_product, solution=solver, iterations=2, evaluate=only
+    )
     answer = answer_of(run)
     sheets, figures = described(answer), answer.figures
     lost = {name: cells[0] for name, cells in sheets["Where welfare is lost"].items()}
