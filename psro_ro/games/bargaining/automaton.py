@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from psro_ro.support.arrays import Ints
-from psro_ro.support.compiled import borrowing_kernel, inlined
+from psro_ro.support.compiled import borrowing_kernel, inlined, int64
 
 Int32s: TypeAlias = NDArray[np.int32]
 
@@ -48,6 +48,18 @@ def offer_of(move: int) -> int:
 @inlined
 def node_of(move: int) -> int:
     return move >> OFFER_BITS
+
+
+@inlined
+def is_another_refusal(move: int, known: int) -> bool:
+    """Neither `ACCEPT` nor `known`, by one test, since nothing predicts which offers are taken."""
+    return bool(min(np.uint32(move - ACCEPT), np.uint32(move - known)))
+
+
+@inlined
+def unless_accepted(move: int, number: int) -> int:
+    """`ACCEPT` if `move` is, and else `number`, without a branch."""
+    return number | -int64(move == ACCEPT)
 
 
 @inlined
@@ -108,16 +120,20 @@ def _copy_reachable(
             count += 1
         openings[k] = pack(offer_of(openings[k]), copies[root])
         while done < count:
-            source = sources[done]
-            for offer in range(moves.shape[1]):
-                move = original[source, offer]
-                child = node_of(move) if move >= 0 else source
-                if copies[child] < first_of_kind:
-                    if count == len(sources):
-                        return -1
-                    copies[child], sources[count] = count, child
-                    count += 1
-                moves[done, offer] = move + pack(0, copies[child] - child) * (move >= 0)
+            row, copy = original[sources[done]], moves[done]
+            known = renamed = ACCEPT
+            for offer in range(len(copy)):
+                if is_another_refusal(row[offer], known):
+                    known = renamed = row[offer]
+                    if known >= 0:
+                        child = node_of(known)
+                        if copies[child] < first_of_kind:
+                            if count == len(sources):
+                                return -1
+                            copies[child], sources[count] = count, child
+                            count += 1
+                        renamed = pack(offer_of(known), copies[child])
+                copy[offer] = unless_accepted(row[offer], renamed)
             finders[done] = k
             done += 1
     return count

@@ -9,6 +9,7 @@ from psro_ro.games.bargaining.search import (
     ANY_OFFER,
     EFFORT,
     LOWER,
+    PARTS,
     UPPER,
     Belief,
     Workspace,
@@ -19,6 +20,7 @@ from psro_ro.games.bargaining.search import (
     mass_of,
     no_deal,
     reward,
+    row_after,
     search,
     split,
 )
@@ -74,9 +76,11 @@ def best_move(
     if round_ + 1 == draft.horizon:
         return pack(offer, node)
 
-    count, _ = split(opponent, work, belief, offer)
+    if round_ < 0 or belief.stop - belief.start == 1:  # else the offer's search has just done so
+        split(opponent, work, belief, offer)
+    count = work.splits[row_after(round_, offer, len(work.places)), belief.start, PARTS]
     likeliest, likeliest_mass = UNDECIDED, 0.0
-    for part in range(count):
+    for part in range(count if work.state[EFFORT] >= 0 else 0):
         after = belief_after(work, belief, offer, part)
         part_mass, accepted = mass_of(work, after), work.part_values[depth, part, ACCEPTED]
         enough = accepted + TIE * magnitude(part_mass, accepted)
@@ -149,9 +153,8 @@ def _be_lenient(
             otherwise = pack(offer, following)
         _reward_offers(opponent, draft, own, round_, count)
         for counter in range(offers):
-            move, good = draft.moves[node, counter], draft.offer_rewards[counter] > threshold
-            off_path = ACCEPT if good else otherwise
-            draft.moves[node, counter] = off_path if move == UNDECIDED else move
+            off_path = ACCEPT if draft.offer_rewards[counter] > threshold else otherwise
+            draft.moves[node, counter] = _decided(draft.moves[node, counter], off_path)
         if following < 0:
             break
         node = following
@@ -178,8 +181,13 @@ def _be_firm(draft: Draft, node: int) -> None:
     offers, round_ = len(draft.preference), draft.rounds[node]
     otherwise = pack(draft.threat, round_ + 2) if round_ + 1 < draft.horizon else REJECT
     for counter in range(offers):
-        if draft.moves[node, counter] == UNDECIDED:
-            draft.moves[node, counter] = otherwise
+        draft.moves[node, counter] = _decided(draft.moves[node, counter], otherwise)
+
+
+@inlined
+def _decided(move: int, off_path: int) -> int:
+    """`move`, or `off_path` if that is undecided; by arithmetic, as a branch is slower."""
+    return move ^ ((move ^ off_path) & -int64(move == UNDECIDED))
 
 
 @borrowing_kernel

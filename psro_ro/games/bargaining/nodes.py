@@ -12,11 +12,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from psro_ro.games.bargaining.automaton import (
+    ACCEPT,
     MAX_NODES,
     OFFER_BITS,
     OFFER_MASK,
     Automaton,
     Int32s,
+    is_another_refusal,
     last_round_first,
     node_of,
     offer_of,
@@ -24,6 +26,7 @@ from psro_ro.games.bargaining.automaton import (
     pack_all,
     reachable,
     scramble,
+    unless_accepted,
 )
 from psro_ro.games.bargaining.deals import Deals
 from psro_ro.support.arrays import Ints
@@ -40,7 +43,7 @@ class NodeTable:
         self.moves = np.empty((self.starts[-1], deals.shares.shape[1]), dtype=np.int32)
         self.rounds = np.empty(self.starts[-1], dtype=np.int32)
         self.digests = np.empty(self.starts[-1], dtype=np.int64)
-        """`[node]`: a hash of how it plays, which is the same in any table."""
+        """`[node]`: a hash of how it plays, the same in any table. Checkpoints rely on it."""
         self._counts = np.zeros_like(capacities)
         self._slots = [np.full(2 << int(c).bit_length(), -1, dtype=np.int32) for c in capacities]
 
@@ -79,6 +82,13 @@ class Rooted(NamedTuple):
         """With the openings of one strategy after another."""
         own = self.table.deals.types[self.table.player].of(pool)
         return self.table.under(pool, self.openings[..., own].ravel())[0]
+
+    def conduct(self) -> Ints:
+        """`[..., type, 2]`: equal for openings that play alike, in any table."""
+        table, openings = self
+        pools = table.deals.types[table.player].pool
+        roots = table.starts[pools] + (openings >> OFFER_BITS)
+        return np.stack([table.digests[roots], openings & OFFER_MASK], axis=-1)
 
     def automata(self) -> list[Automaton]:
         return [self.automaton(pool) for pool in range(len(self.table.deals.pools))]
@@ -174,20 +184,26 @@ def _enter(
     """Fill `numbers`, and give the new count. Each node is written past the end, then looked up."""
     offers, mask = moves.shape[1], len(slots) - 1
     for node in order:
-        digest = scramble(rounds[node] + 1)
+        row, copy, digest = moves[node], held_moves[count], scramble(rounds[node] + 1)
+        known = renamed = conduct = ACCEPT
         for offer in range(offers):
-            move = moves[node, offer]
-            child = numbers[node_of(max(move, 0))]
-            held_moves[count, offer] = pack(offer_of(move), child) if move >= 0 else move
-            conduct = digests[child] * (move >= 0) + min(move, offer_of(move))
-            digest += scramble(conduct + (offer << 32))
+            if is_another_refusal(row[offer], known):
+                known = renamed = conduct = row[offer]
+                if known >= 0:
+                    child = numbers[node_of(known)]
+                    renamed, conduct = (
+                        pack(offer_of(known), child),
+                        digests[child] + offer_of(known),
+                    )
+            copy[offer] = unless_accepted(row[offer], renamed)
+            digest += scramble(unless_accepted(row[offer], conduct) + (offer << 32))
         slot = digest & mask
         while slots[slot] >= 0:
             other = slots[slot]
             if digests[other] == digest:
                 difference = held_rounds[other] ^ rounds[node]
                 for offer in range(offers):
-                    difference |= held_moves[other, offer] ^ held_moves[count, offer]
+                    difference |= held_moves[other, offer] ^ copy[offer]
                 if difference == 0:
                     break
             slot = (slot + 1) & mask

@@ -1,8 +1,9 @@
 """A mixture of strategies in one pool as a single automaton, with bounds on what it concedes."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from psro_ro.games.bargaining.automaton import (
     ACCEPT,
@@ -10,14 +11,18 @@ from psro_ro.games.bargaining.automaton import (
     OFFER_MASK,
     Automaton,
     Int32s,
+    is_another_refusal,
     last_round_first,
     node_of,
     offer_of,
 )
 from psro_ro.support.arrays import Floats, Ints
-from psro_ro.support.compiled import borrowing_kernel, inlined, int64
+from psro_ro.support.compiled import borrowing_kernel, inlined
 
-LANES = 16
+Indices: TypeAlias = NDArray[np.uint32]
+"""Unsigned, which spares a kernel the test for an index from the end."""
+
+LANES = 8
 """Rows over own types are padded to a multiple of this, which vector instructions take at once."""
 
 
@@ -28,16 +33,17 @@ class Opponent(NamedTuple):
     """
 
     moves: Int32s
-    kinds: Int32s
+    kinds: Indices
     """`[node]`: opponent types of one kind give the same rewards."""
     rewards: Floats
     """`[round, own level, other level]`."""
-    own_levels: Int32s
+    own_levels: Indices
     """`[own type, share]`."""
-    other_levels: Int32s
+    other_levels: Indices
     """`[kind, share]`."""
     informed: Floats
-    """`[node, own type]`: the best that can be had from a node that is known."""
+    """`[node, own type]`: the best that can be had from a node that is known. After the nodes
+    come the rewards of deals, in the rows that `_deal_row` names."""
     first_offers: Ints
     """`[offer]`: the number of each offer that the opponent opens with."""
     first_bounds: Floats
@@ -48,12 +54,12 @@ class Stakes(NamedTuple):
     """The fields of `Opponent` that say what deals are worth."""
 
     rewards: Floats
-    own_levels: Int32s
-    other_levels: Int32s
+    own_levels: Indices
+    other_levels: Indices
 
 
 def make_opponent(
-    player: int, automaton: Automaton, kinds: Int32s, stakes: Stakes, chances: Floats, mix: Floats
+    player: int, automaton: Automaton, kinds: Indices, stakes: Stakes, chances: Floats, mix: Floats
 ) -> tuple[Opponent, Ints]:
     """Also gives its first node for each `[type, strategy]`, the shape of `automaton.openings`.
 
@@ -64,7 +70,8 @@ def make_opponent(
     which, offers = which.reshape(openings.shape), moves.shape[1]
     first_offers = np.cumsum(np.bincount(firsts & OFFER_MASK, minlength=offers) > 0) - 1
     lanes = -(-len(chances) // LANES) * LANES
-    informed = np.empty((len(rounds), lanes))
+    deals = len(stakes.rewards) * (offers + 1) * stakes.rewards.shape[2]
+    values = np.empty((len(rounds) + deals, lanes))
     first_bounds = np.zeros((first_offers[-1] + 1, offers, lanes))
     roots = openings.astype(np.int64) >> OFFER_BITS
     if player == 1:
@@ -72,63 +79,76 @@ def make_opponent(
         roots = len(rounds) + which
         moves = np.concatenate([moves, firsts[:, None].repeat(offers, axis=1)])
         kinds = np.concatenate([kinds, kinds[firsts >> OFFER_BITS]])
-    opponent = Opponent(moves, kinds, *stakes, informed, first_offers, first_bounds)
-    deals = np.empty((len(stakes.rewards), offers + 1, stakes.rewards.shape[2], lanes))
-    _tabulate(stakes.rewards, stakes.own_levels, deals)
-    _inform(opponent, rounds, last_round_first(rounds), deals)
+    opponent = Opponent(moves, kinds, *stakes, values, first_offers, first_bounds)
     weights, padded = np.zeros((len(firsts), lanes)), np.zeros((len(which), lanes))
     padded[:, : len(chances)] = chances.T
-    _bound_first_offers(opponent, rounds, deals, firsts, which, padded, mix, weights)
+    _inform(opponent, rounds, last_round_first(rounds), np.empty(2 * offers + 4, dtype=np.uint32))
+    _bound_first_offers(opponent, player, firsts, which, padded, mix, weights)
     return opponent, roots
 
 
-@borrowing_kernel
-def _tabulate(rewards: Floats, own_levels: Int32s, deals: Floats) -> None:
-    """Fill `deals` `[round, share, other level, own type]`. The padding repeats the last type."""
-    rounds, shares, levels, lanes = deals.shape
-    for round_ in range(rounds):
-        for share in range(shares):
-            for own in range(lanes):
-                own_level = own_levels[min(own, len(own_levels) - 1), share]
-                for level in range(levels):
-                    deals[round_, share, level, own] = rewards[round_, own_level, level]
+@inlined
+def _deal_row(opponent: Opponent, round_: int, share: int, level: int) -> int:
+    shares, levels = opponent.own_levels.shape[1], opponent.rewards.shape[2]
+    return int(len(opponent.informed) - 1 - (round_ * shares + share) * levels - level)
 
 
 @inlined
-def _ending(opponent: Opponent, node: int, round_: int, offer: int) -> tuple[int, int, int]:
-    """The round, share and other level if the game ends with the node's reply to `offer`."""
-    move, offers = opponent.moves[node, offer], opponent.moves.shape[1]
-    share = offer
-    if move >= 0:
-        round_, share = round_ + 1, offers - 1 - offer_of(move)
-    elif move != ACCEPT:
-        round_, share = len(opponent.rewards) - 1, offers
-    return int64(round_), int64(share), int64(opponent.other_levels[opponent.kinds[node], share])
+def _refusal_rows(opponent: Opponent, node: int, round_: int, move: int) -> tuple[int, int]:
+    """Those of accepting the node's counter-offer and of going on; or twice that of no deal."""
+    offers, levels = opponent.moves.shape[1], opponent.other_levels[opponent.kinds[node]]
+    if move < 0:
+        no_deal = _deal_row(opponent, len(opponent.rewards) - 1, offers, levels[offers])
+        return no_deal, no_deal
+    share = offers - 1 - offer_of(move)
+    return _deal_row(opponent, round_ + 1, share, levels[share]), node_of(move)
+
+
+@inlined
+def _tabulate(opponent: Opponent) -> None:
+    """Fill the rows of deals."""
+    rewards, own_levels, values = opponent.rewards, opponent.own_levels, opponent.informed
+    for round_ in range(len(rewards)):
+        for share in range(own_levels.shape[1]):
+            for level in range(rewards.shape[2]):
+                row, worth = values[_deal_row(opponent, round_, share, level)], rewards[round_]
+                for own in range(len(own_levels)):
+                    row[own] = worth[own_levels[own, share], np.uint32(level)]
+                for padding in range(len(own_levels), len(row)):
+                    row[padding] = 0.0
 
 
 @borrowing_kernel
-def _inform(opponent: Opponent, rounds: Int32s, order: Ints, deals: Floats) -> None:
-    """Fill `opponent.informed`, for all own types at once."""
+def _inform(opponent: Opponent, rounds: Int32s, order: Ints, rows: Indices) -> None:
+    """Fill `opponent.informed`: a node's row is the greatest of the `rows` that it may lead to."""
+    _tabulate(opponent)
+    values = opponent.informed
     for node in order:
-        best, known = opponent.informed[node], ACCEPT
+        moves, levels = opponent.moves[node], opponent.other_levels[opponent.kinds[node]]
+        round_, known, count = rounds[node], ACCEPT, 0
+        for offer in range(len(moves)):
+            if is_another_refusal(moves[offer], known):
+                known = moves[offer]
+                rows[count], rows[count + 1] = _refusal_rows(opponent, node, round_, known)
+                count += 2
+            rows[count] = _deal_row(opponent, round_, offer, levels[offer])
+            count += moves[offer] == ACCEPT
+        rows[count] = rows[count + 1] = rows[count + 2] = rows[0]
+        best = values[node]
         for own in range(len(best)):
             best[own] = -np.inf
-        for offer in range(opponent.moves.shape[1]):
-            move = opponent.moves[node, offer]
-            if move == known != ACCEPT:
-                continue
-            known = known if move == ACCEPT else move
-            ending = deals[_ending(opponent, node, rounds[node], offer)]
-            going_on = opponent.informed[node_of(move)] if move >= 0 else ending
+        for k in range(0, count, 4):
+            a, b = values[rows[k]], values[rows[k + 1]]
+            c, d = values[rows[k + 2]], values[rows[k + 3]]
             for own in range(len(best)):
-                best[own] = max(best[own], max(ending[own], going_on[own]))
+                # Adding zero keeps the store from becoming a masked one, which is far slower.
+                best[own] = max(best[own], max(max(a[own], b[own]), max(c[own], d[own]))) + 0.0
 
 
 @borrowing_kernel
 def _bound_first_offers(
     opponent: Opponent,
-    rounds: Int32s,
-    deals: Floats,
+    round_: int,
     firsts: Int32s,
     which: Ints,
     chances: Floats,
@@ -145,8 +165,13 @@ def _bound_first_offers(
         node, weight = node_of(firsts[first]), weights[first]
         bounds = opponent.first_bounds[opponent.first_offers[offer_of(firsts[first])]]
         for offer in range(len(bounds)):
-            move = opponent.moves[node, offer]
-            ending = deals[_ending(opponent, node, rounds[node], offer)]
-            going_on = opponent.informed[node_of(move)] if move >= 0 else ending
+            move, level = (
+                opponent.moves[node, offer],
+                opponent.other_levels[opponent.kinds[node], offer],
+            )
+            ending = going_on = _deal_row(opponent, round_, offer, level)
+            if move != ACCEPT:
+                ending, going_on = _refusal_rows(opponent, node, round_, move)
+            a, b = opponent.informed[ending], opponent.informed[going_on]
             for own in range(len(weight)):
-                bounds[offer, own] += weight[own] * max(ending[own], going_on[own])
+                bounds[offer, own] += weight[own] * max(a[own], b[own])

@@ -1,8 +1,8 @@
 """Exact responses to a mixture of strategies. Pools are independent, so each has a thread."""
 
-from collections.abc import Sequence
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Hashable, Sequence
+from functools import cached_property, partial
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from psro_ro.games.bargaining.automaton import MAX_NODES, Automaton, Int32s
 from psro_ro.games.bargaining.deals import Deals
 from psro_ro.games.bargaining.extraction import Draft, best_move, start_draft
 from psro_ro.games.bargaining.nodes import Library, Rooted
-from psro_ro.games.bargaining.opponent import Opponent, Stakes, make_opponent
+from psro_ro.games.bargaining.opponent import Indices, Opponent, Stakes, make_opponent
 from psro_ro.games.bargaining.search import (
     ANY_OFFER,
     EFFORT,
@@ -23,7 +23,7 @@ from psro_ro.games.bargaining.search import (
 from psro_ro.games.bargaining.strategy import BargainingStrategy
 from psro_ro.games.base import Rules
 from psro_ro.goals import Term
-from psro_ro.support.arrays import Floats, Ints
+from psro_ro.support.arrays import Floats, Ints, digest
 from psro_ro.support.compiled import borrowing_kernel, inlined, int64
 from psro_ro.support.errors import LimitError
 from psro_ro.support.threads import parallel_map
@@ -37,6 +37,9 @@ MAX_WORK = 10**9
 MAX_LEVELS = 1000
 """Different sums that a player's share can be worth."""
 
+REMEMBERED = 4
+"""Of each kind of answer, for each player in each pool. A target often changes in few pools."""
+
 TOO_LARGE = "this bargaining game is too large for exact responses ({}): use oracle=dqn"
 
 
@@ -44,9 +47,9 @@ class Levels(NamedTuple):
     """One player's undiscounted payoffs, numbered, which keeps the table of rewards small."""
 
     amounts: Floats
-    of_share: Int32s
+    of_share: Indices
     """`[type, share]`."""
-    of_disagreement: Int32s
+    of_disagreement: Indices
     """`[type]`."""
 
 
@@ -56,6 +59,8 @@ class Target(NamedTuple):
     player: int
     """The one who responds."""
     strategies: Rooted
+    conduct: Ints
+    """Of `strategies`."""
     weights: Floats
     """`[strategy]`, summing to 1 over all terms."""
     terms: Ints
@@ -67,16 +72,21 @@ class Target(NamedTuple):
     """The goal's value is `centre` plus `unit` times the mean of `rewards`."""
 
 
+Answer: TypeAlias = tuple[float, Automaton | None]
+
+
 class Seat(NamedTuple):
     """What a response of one player in one pool needs, whatever its target."""
 
     chances: Floats
     """`[own type, other type]`."""
-    own_levels: Int32s
-    other_levels: Int32s
+    own_levels: Indices
+    other_levels: Indices
     """Both `[type, share]`, by the responder's share."""
     smaller_first: Ints
     """The offers, by how many units they keep."""
+    answers: tuple[dict[Hashable, Answer], dict[Hashable, Answer]]
+    """The latest that were only values, and the latest with a response, by their question."""
 
 
 class Responder:
@@ -94,7 +104,7 @@ class Responder:
         for types in self.deals.types:
             sums = np.column_stack([types.worth, types.disagreement])
             amounts = np.unique(sums)
-            numbers = np.searchsorted(amounts, sums).astype(np.int32)
+            numbers = np.searchsorted(amounts, sums).astype(np.uint32)
             levels.append(Levels(amounts, numbers[:, :-1], numbers[:, -1]))
         return levels
 
@@ -149,6 +159,7 @@ class Responder:
         return Target(
             player,
             together,
+            together.conduct(),
             np.concatenate([others.weights.ravel() for others, _ in terms]) / len(terms),
             np.repeat(np.arange(len(terms)), list(map(len, faced))),
             np.ascontiguousarray(table),
@@ -156,16 +167,28 @@ class Responder:
             unit * len(terms),
         )
 
-    def _solve(self, target: Target, rules: Rules | None) -> list[tuple[float, Automaton | None]]:
-        if len(self._work) == 1:
-            return [self._solve_pool(0, target, rules)]
+    def _solve(self, target: Target, rules: Rules | None) -> list[Answer]:
+        """Pool by pool, but for those in which the same was asked a short while ago."""
+        manner = rules and (rules.ties, rules.options.get("off_path"))
+        asked = digest([target.rewards, target.weights, target.terms]), manner
+        seats = [self._seat(pool, target.player) for pool in range(len(self._work))]
+        types, questions, answers = self.deals.types[1 - target.player], [], {}
+        for pool, seat in enumerate(seats):
+            questions.append((asked, target.conduct[:, types.of(pool)].tobytes()))
+            if known := seat.answers[rules is not None].pop(questions[pool], None):
+                answers[pool] = known
         largest_first = np.argsort(-self._work, kind="stable").tolist()
-        solved = parallel_map(lambda pool: self._solve_pool(pool, target, rules), largest_first)
-        return [solved[position] for position in np.argsort(largest_first)]
+        left = [pool for pool in largest_first if pool not in answers]
+        solve = partial(self._solve_pool, target, rules)
+        answers |= zip(left, (parallel_map if len(left) > 1 else map)(solve, left), strict=True)
+        for pool, seat in enumerate(seats):
+            latest = seat.answers[rules is not None]
+            latest[questions[pool]] = answers[pool]
+            for oldest in list(latest)[:-REMEMBERED]:
+                latest.pop(oldest, None)
+        return [answers[pool] for pool in range(len(seats))]
 
-    def _solve_pool(
-        self, pool: int, target: Target, rules: Rules | None
-    ) -> tuple[float, Automaton | None]:
+    def _solve_pool(self, target: Target, rules: Rules | None, pool: int) -> Answer:
         seat = self._seat(pool, target.player)
         opponent, roots = self._opponent(pool, seat, target)
         elements = min(roots.size, len(opponent.moves))
@@ -193,7 +216,7 @@ class Responder:
             types, other_levels = np.zeros_like(types), np.zeros_like(other_levels[:1])
         # A kind is a type within a term, whose levels follow those of the term before.
         kinds = (types[:, None] * terms + target.terms).ravel()
-        shifts = levels * np.arange(terms, dtype=np.int32)[:, None]
+        shifts = levels * np.arange(terms, dtype=np.uint32)[:, None]
         other_levels = (other_levels[:, None] + shifts).reshape(-1, other_levels.shape[1])
         rewards = target.rewards.reshape(*target.rewards.shape[:2], -1)
         order = np.argsort(kinds, kind="stable")
@@ -205,7 +228,7 @@ class Responder:
         return make_opponent(
             target.player,
             automaton._replace(openings=firsts.reshape(openings.shape)),
-            kinds[order].astype(np.int32)[finders],
+            kinds[order].astype(np.uint32)[finders],
             Stakes(rewards, seat.own_levels, other_levels),
             seat.chances,
             target.weights,
@@ -220,7 +243,7 @@ class Responder:
                 tables.append(np.ascontiguousarray(np.column_stack(columns)))
             by_units = np.argsort(self.deals.shares[pool, shares].sum(axis=1), kind="stable")
             chances = self.deals.pool_probabilities(pool, player)
-            self._seats[pool, player] = Seat(chances, tables[0], tables[1], by_units)
+            self._seats[pool, player] = Seat(chances, tables[0], tables[1], by_units, ({}, {}))
         return self._seats[pool, player]
 
     def _draft(self, seat: Seat, opponent: Opponent, elements: int, rules: Rules | None) -> Draft:

@@ -12,7 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from psro_ro.games.bargaining.automaton import ACCEPT, Int32s, node_of, offer_of, scramble
+from psro_ro.games.bargaining.automaton import (
+    ACCEPT,
+    Int32s,
+    is_another_refusal,
+    node_of,
+    offer_of,
+    scramble,
+)
 from psro_ro.games.bargaining.opponent import Opponent
 from psro_ro.support.arrays import Floats, Ints
 from psro_ro.support.compiled import borrowing_kernel, inlined, int64
@@ -39,13 +46,13 @@ class Belief(NamedTuple):
 class Workspace(NamedTuple):
     """The beliefs under search with their parts, and what is remembered.
 
-    A split lies in the row that `_row_after` names, in the places that its belief has in its own.
+    A split lies in the row that `row_after` names, in the places that its belief has in its own.
     """
 
     nodes: Int32s
     weights: Floats
     """Both `[row, element]`. First come the parts of a split, and last the plays that end: for
-    those a node is the opponent's kind, with its bits inverted if there is no deal."""
+    those a node is the opponent's kind, or -1 less that if there is no deal."""
     splits: Int32s
     """`[row, start, (made for, parts, first ending)]`."""
     parts: Ints
@@ -115,7 +122,7 @@ def depth_of(belief: Belief) -> int:
 
 
 @inlined
-def _row_after(round_: int, offer: int, offers: int) -> int:
+def row_after(round_: int, offer: int, offers: int) -> int:
     """A split at the first decision has a row for its offer alone, where it stays."""
     return 1 if round_ < 0 else 2 + offer if round_ < 2 else 1 + offers + round_ // 2
 
@@ -123,7 +130,7 @@ def _row_after(round_: int, offer: int, offers: int) -> int:
 @inlined
 def belief_after(work: Workspace, belief: Belief, offer: int, part: int) -> Belief:
     """The belief after one of the counter-offers that `split` has found."""
-    row = _row_after(belief.round, offer, len(work.places))
+    row = row_after(belief.round, offer, len(work.places))
     found = work.parts[row, belief.start + part]
     return Belief(belief.own, belief.round + 2, found[COUNTER], row, found[START], found[STOP])
 
@@ -144,7 +151,7 @@ def no_deal(opponent: Opponent, own: int, kind: int) -> float:
 def search(opponent: Opponent, work: Workspace, belief: Belief, floor: float, only: int) -> float:
     """The value of `belief` if it is above `floor`; else a bound that is not.
 
-    With `only` other than `ANY_OFFER`, the value of making that offer.
+    With `only` other than `ANY_OFFER`, the value of making that offer, whose split stays in place.
     """
     work.state[EFFORT] -= belief.stop - belief.start
     if work.state[EFFORT] < 0:
@@ -152,19 +159,19 @@ def search(opponent: Opponent, work: Workspace, belief: Belief, floor: float, on
     depth, mass = depth_of(belief), mass_of(work, belief)
     if only == ANY_OFFER:
         bound_offers(opponent, work, belief)
-    best = -np.inf
+    best, bounds = -np.inf, work.bounds[depth]
     while True:
         offer, slack = only, ROUNDING * magnitude(mass, best)
         if only == ANY_OFFER:
-            offer = 0
-            for other in range(work.bounds.shape[1]):
-                if work.bounds[depth, other] > work.bounds[depth, offer]:
-                    offer = other
-            if work.bounds[depth, offer] <= best + slack:
+            offer, highest = 0, -np.inf
+            for other in range(len(bounds)):
+                offer = other if bounds[other] > highest else offer
+                highest = max(highest, bounds[other])
+            if highest <= best + slack:
                 return best
-            if work.bounds[depth, offer] <= floor:
-                return float(work.bounds[depth, offer])
-            work.bounds[depth, offer] = -np.inf
+            if highest <= floor:
+                return highest
+            bounds[offer] = -np.inf
 
         count, value = split(opponent, work, belief, offer)
         needed = max(best + slack, floor)
@@ -179,6 +186,8 @@ def search(opponent: Opponent, work: Workspace, belief: Belief, floor: float, on
                 found = search(opponent, work, after, least, int64(ANY_OFFER))
                 key = work.parts[after.row, belief.start + part, KEY]
                 _remember(work, _own_key(key, belief.own), found, found > least)
+                work.part_values[depth, part, LOWER] = found if found > least else -np.inf
+                work.part_values[depth, part, UPPER] = found
                 value += max(accepted, found) - upper
                 if found <= least and least > accepted:
                     value = min(value, needed)  # whatever rounding says
@@ -212,23 +221,25 @@ def bound_offers(opponent: Opponent, work: Workspace, belief: Belief) -> None:
 @inlined
 def _value_offers(opponent: Opponent, own: int, node: int, round_: int, values: Floats) -> None:
     kind, known, refused = opponent.kinds[node], ACCEPT, 0.0
+    moves, rewards = opponent.moves[node], opponent.rewards[round_]
+    own_levels, other_levels = opponent.own_levels[own], opponent.other_levels[kind]
     for offer in range(len(values)):
-        move = opponent.moves[node, offer]
-        # One test that seldom holds, as nothing predicts which offers are accepted.
-        if min(np.uint32(move - ACCEPT), np.uint32(move - known)):
+        move = moves[offer]
+        if is_another_refusal(move, known):
             known, refused = move, no_deal(opponent, own, kind)
             if move >= 0:
                 accepted = reward(opponent, own, kind, round_ + 1, len(values) - 1 - offer_of(move))
                 refused = max(accepted, opponent.informed[node_of(move), own])
-        agreed = reward(opponent, own, kind, round_, offer)
-        values[offer] = agreed if move == ACCEPT else refused
+        agreed = rewards[own_levels[offer], other_levels[offer]]
+        taken = moves[offer] == ACCEPT
+        values[offer] = agreed * taken + refused * (not taken)
 
 
 @borrowing_kernel
 def split(opponent: Opponent, work: Workspace, belief: Belief, offer: int) -> tuple[int, float]:
     """Part a belief by its counter-offers to `offer`. Gives their number, and a bound on it all."""
     own, round_, start, stop = belief.own, belief.round, belief.start, belief.stop
-    row = _row_after(round_, offer, len(work.places))
+    row = row_after(round_, offer, len(work.places))
     made, nodes, weights = work.splits[row, start], work.nodes[row], work.weights[row]
     if round_ >= 2 or made[MADE_FOR] != work.state[LEADER]:
         made[MADE_FOR] = work.state[LEADER]
@@ -239,14 +250,15 @@ def split(opponent: Opponent, work: Workspace, belief: Belief, offer: int) -> tu
         if kind >= 0:
             total += weights[element] * reward(opponent, own, kind, round_, offer)
         else:
-            total += weights[element] * no_deal(opponent, own, ~kind)
+            total += weights[element] * no_deal(opponent, own, -1 - kind)
     for part in range(made[PARTS]):
         found, values = work.parts[row, start + part], work.part_values[depth_of(belief), part]
-        share = len(work.places) - 1 - found[COUNTER]
+        share = np.uint32(len(work.places) - 1 - found[COUNTER])
         accepted, lower, upper = 0.0, -np.inf, 0.0
+        rewards = opponent.rewards[round_ + 1, opponent.own_levels[own, share]]
         for element in range(found[START], found[STOP]):
-            node, weight = nodes[element], weights[element]
-            accepted += weight * reward(opponent, own, opponent.kinds[node], round_ + 1, share)
+            node, weight = np.uint32(nodes[np.uint32(element)]), weights[np.uint32(element)]
+            accepted += weight * rewards[opponent.other_levels[opponent.kinds[node], share]]
             upper += weight * opponent.informed[node, own]
         if found[STOP] - found[START] == 1 or round_ + 3 == len(opponent.rewards):
             lower = upper  # there is nothing left to learn, or no use for it
@@ -272,7 +284,7 @@ def _partition(
         node = work.nodes[belief.row, element]
         move = opponent.moves[node, offer]
         if move < 0:
-            kind = opponent.kinds[node] if move == ACCEPT else ~opponent.kinds[node]
+            kind = opponent.kinds[node] if move == ACCEPT else -1 - opponent.kinds[node]
             if ending == stop or nodes[ending] != kind:
                 ending -= 1
                 nodes[ending], weights[ending] = kind, 0.0

@@ -21,7 +21,7 @@ from psro_ro.games.bargaining.automaton import (
 from psro_ro.games.bargaining.deals import Deals
 from psro_ro.games.bargaining.nodes import Placement, Rooted, alone
 from psro_ro.support.arrays import Arrays, Bools, Floats, Ints, digest
-from psro_ro.support.compiled import borrowing_kernel
+from psro_ro.support.compiled import borrowing_kernel, inlined, int64
 from psro_ro.support.errors import InputError
 
 RANDOM_ACCEPTANCE = 0.1
@@ -81,9 +81,8 @@ class BargainingStrategy:
     @cached_property
     def key(self) -> str:
         """Equal for strategies that play alike."""
-        table, openings = self.placement.now
-        roots = table.starts[self.deals.types[self.player].pool] + (openings >> OFFER_BITS)
-        return digest([table.digests[roots], openings & OFFER_MASK])
+        digests, offers = self.placement.now.conduct().T
+        return digest([digests, offers.astype(np.int32)])
 
     def __repr__(self) -> str:
         nodes = sum(len(automaton.rounds) for automaton in self.placement.now.automata())
@@ -155,25 +154,22 @@ def play_in_turn(profiles: Iterable[Sequence[BargainingStrategy]]) -> Iterator[F
     for profile in profiles:
         deals, now = profile[0].deals, [own.placement.now for own in profile]
         if not before:
-            payoffs = np.empty((len(deals.pairs), 2))
+            payoffs, discounts = np.empty((len(deals.pairs), 2)), deals.discounts
+            plays = np.empty((np.diff(deals.starts).max(), 5), dtype=np.int32)
         sides = []
         for player, ((table, openings), types) in enumerate(zip(now, deals.types, strict=True)):
             comparable = before and before[player].table is table
             changed = openings != (before[player].openings if comparable else REJECT)
             automaton = table.moves, openings, table.starts
             sides.append((*automaton, changed, types.worth, types.disagreement))
-        _play(
-            sides[0],
-            sides[1],
-            deals.starts,
-            deals.pairs,
-            deals.offer_counts,
-            deals.discounts,
-            payoffs,
-        )
+        chance = deals.starts, deals.pairs, deals.offer_counts
+        _play(sides[0], sides[1], *chance, discounts, plays, payoffs)
         before = now
         yield payoffs
 
+
+DEAL, STANDING, BEFORE, TURN, GOING_ON = range(5)
+"""Of a play: its last two moves, and the turn answered last. The last column lists plays."""
 
 Side = tuple[Int32s, Int32s, Ints, Bools, Floats, Floats]
 
@@ -186,29 +182,46 @@ def _play(
     pairs: Ints,
     offer_counts: Ints,
     discounts: Floats,
+    plays: Int32s,
     payoffs: Floats,
 ) -> None:
+    """A pool's deals go round by round together, so that none waits for a branch or for memory.
+
+    `plays` is room for `[deal of the pool, field]`.
+    """
     moves_0, openings_0, nodes_0, changed_0, worth_0, disagreement_0 = first
     moves_1, openings_1, nodes_1, changed_1, worth_1, disagreement_1 = second
     for pool in range(len(offer_counts)):
-        offers = offer_counts[pool]
+        count = 0
         for deal in range(starts[pool], starts[pool + 1]):
-            i, j = pairs[deal, 0], pairs[deal, 1]
-            if not (changed_0[i] | changed_1[j]):
-                continue
-            move_0, move_1, turn, share_0 = openings_0[i], openings_1[j], 0, 0
-            while True:
-                share_0 = offer_of(move_0)
-                move_1 = moves_1[nodes_1[pool] + node_of(move_1), share_0]
-                if move_1 < 0:
-                    break
-                share_0, turn = offers - 1 - offer_of(move_1), turn + 1
-                move_0 = moves_0[nodes_0[pool] + node_of(move_0), offer_of(move_1)]
-                if move_0 < 0:
-                    break
-                turn += 1
-            if min(move_0, move_1) == ACCEPT:
-                payoffs[deal, 0] = discounts[turn] * worth_0[i, share_0]
-                payoffs[deal, 1] = discounts[turn] * worth_1[j, offers - 1 - share_0]
-            else:
+            i, j = np.uint32(pairs[deal, 0]), np.uint32(pairs[deal, 1])
+            plays[count, DEAL], plays[count, GOING_ON] = deal, count
+            plays[count, STANDING], plays[count, BEFORE] = openings_0[i], openings_1[j]
+            count += changed_0[i] | changed_1[j]
+        playing = count
+        for turn in range(len(discounts)):
+            moves = moves_0[nodes_0[pool] :] if turn % 2 else moves_1[nodes_1[pool] :]
+            playing = _answer(moves, plays, playing, turn)
+        for k in range(count):
+            deal, turn, offer = plays[k, DEAL], plays[k, TURN], offer_of(plays[k, BEFORE])
+            i, j = np.uint32(pairs[deal, 0]), np.uint32(pairs[deal, 1])
+            rest = offer_counts[pool] - 1 - offer
+            share_0, share_1 = (rest, offer) if turn & 1 else (offer, rest)
+            payoffs[deal, 0] = discounts[turn] * worth_0[i, share_0]
+            payoffs[deal, 1] = discounts[turn] * worth_1[j, share_1]
+            if plays[k, STANDING] == REJECT:
                 payoffs[deal, 0], payoffs[deal, 1] = disagreement_0[i], disagreement_1[j]
+
+
+@inlined
+def _answer(moves: Int32s, plays: Int32s, playing: int, turn: int) -> int:
+    """Reply to each standing offer. Gives how many plays go on."""
+    going_on = np.uint64(0)
+    for k in range(playing):
+        play = np.uint32(plays[k, GOING_ON])
+        standing = plays[play, STANDING]
+        reply = moves[np.uint32(node_of(plays[play, BEFORE])), offer_of(standing)]
+        plays[play, STANDING], plays[play, BEFORE], plays[play, TURN] = reply, standing, turn
+        plays[going_on, GOING_ON] = play
+        going_on += np.uint64(reply >= 0)
+    return int64(going_on)
