@@ -11,6 +11,8 @@ from psro_ro.support.precision import allowed_gain, stake
 SMALL_STAKE = 1e-4
 RESOLUTION = 1e-6
 """Methods in float64 are trusted with payoff differences down to this share of the range."""
+NOTICED = 1e-9
+"""The share of a player's stake by which welfare must be greater to count as more."""
 PENALTY = 1e3
 """A loss this many times any other is a penalty."""
 PROHIBITIVE = 1e7
@@ -77,7 +79,7 @@ def has_more_welfare(payoffs: PayoffTensor, new: Joint, old: Joint) -> bool:
         change, at_stake = float(np.vdot(own - mean, new - old)), stake(own, new + old, mean)
         # The rounding of one player's large payoffs must not outweigh another's gain.
         if abs(change) > 1e-14 * at_stake:
-            gain, noticed = gain + change, min(noticed, 1e-9 * at_stake)
+            gain, noticed = gain + change, min(noticed, NOTICED * at_stake)
     return gain > noticed
 
 

@@ -27,6 +27,7 @@ from psro_ro.solvers.correlated import column_generation, decimal_methods, scree
 from psro_ro.solvers.correlated.deviations import GAP_TOLERANCE, Deviations, Optimum
 from psro_ro.solvers.correlated.dual_gradient import dual_gradient
 from psro_ro.solvers.correlated.dual_newton import Impurity, dual_newton
+from psro_ro.solvers.correlated.duality import proved_best
 from psro_ro.solvers.correlated.interior_point import Cost, InteriorPoint
 from psro_ro.solvers.correlated.profile_system import ProfileSystem
 from psro_ro.solvers.correlated.program import Program
@@ -60,6 +61,8 @@ def optimum(program: Program, context: Context) -> Joint:
         context.method = afresh.method
     if is_met and program.suits_floats(rough):
         return rough
+    if (proved := proved_best(program, rough, context.memory)) is not None:
+        return proved
     if not program.epsilon and (subgame := unpenalised(program.payoffs, coarse=program.coarse)):
         afresh = Context(flags=context.flags)
         joint, context.method = optimum(program.on(subgame), afresh), afresh.method

@@ -10,6 +10,9 @@ from psro_ro.support.arrays import Floats, Joint, PayoffTensor
 
 Objective: TypeAlias = Literal["welfare", "linear", "gini", "entropy"]
 
+VALUE_MARGIN = 1e-9
+"""A `Program.value` that is greater by less is as good."""
+
 
 class Program(NamedTuple):
     payoffs: PayoffTensor
@@ -42,9 +45,9 @@ class Program(NamedTuple):
         """Whether `new` beats `old` by more than rounding."""
         if self.objective == "welfare":
             return has_more_welfare(self.payoffs, new, old)
-        return self._value(new) > self._value(old) + 1e-9
+        return self.value(new) > self.value(old) + VALUE_MARGIN
 
-    def _value(self, joint: Joint) -> float:
+    def value(self, joint: Joint) -> float:
         if self.objective == "linear":
             return float(np.vdot(self.coefficients, joint))
         if self.objective == "gini":
