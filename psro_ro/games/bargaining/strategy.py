@@ -21,7 +21,7 @@ from psro_ro.games.bargaining.automaton import (
 from psro_ro.games.bargaining.deals import Deals
 from psro_ro.games.bargaining.nodes import Placement, Rooted, alone
 from psro_ro.support.arrays import Arrays, Bools, Floats, Ints, digest
-from psro_ro.support.compiled import borrowing_kernel, inlined, int64
+from psro_ro.support.compiled import borrowing_kernel, inlined
 from psro_ro.support.errors import InputError
 
 RANDOM_ACCEPTANCE = 0.1
@@ -224,4 +224,4 @@ def _answer(moves: Int32s, plays: Int32s, playing: int, turn: int) -> int:
         plays[play, STANDING], plays[play, BEFORE], plays[play, TURN] = reply, standing, turn
         plays[going_on, GOING_ON] = play
         going_on += np.uint64(reply >= 0)
-    return int64(going_on)
+    return int(np.int64(going_on))
