@@ -22,6 +22,8 @@ RESIDUAL = 1e-11
 """How far visits may be from balance, as a share of the inflow."""
 MAX_JUMPS = 500
 """A walk that has not settled after so many is left to GMRES."""
+JUMPS_A_TEST = 30
+"""So is one whose progress over so many shows that it will not, as where sinks are hard to find."""
 
 
 @settings
@@ -116,7 +118,8 @@ def _settle(
 ) -> bool:
     """Jump until `visits` balance their arrivals and the inflow, among the states that hold."""
     times, arrivals, total = scratch[0], scratch[1], visits.sum()
-    for _ in range(MAX_JUMPS):
+    before = np.inf
+    for jump in range(1, MAX_JUMPS + 1):
         for state in range(len(visits)):
             times[state] = visits[state] * holding[state]
         flow(lines, times, 0.5, arrivals)
@@ -127,6 +130,11 @@ def _settle(
             residual += abs(change)
         if residual <= RESIDUAL * total:
             return True
+        if jump % JUMPS_A_TEST == 0:
+            tests_left = (MAX_JUMPS - jump) / JUMPS_A_TEST
+            if residual * (residual / before) ** tests_left > RESIDUAL * total:
+                break
+            before = residual
     return False
 
 

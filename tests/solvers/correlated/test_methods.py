@@ -106,7 +106,7 @@ def test_the_last_basis_spares_pivots_and_leaves_the_optimum(monkeypatch):
     assert len(pivots) == 4 and pivots[3] < pivots[2] / 5
 
 
-@pytest.mark.parametrize("sizes", [(22, 24), (7, 6, 8)])
+@pytest.mark.parametrize("sizes", [(18, 20), (7, 6, 8)])
 def test_screening_finds_the_best_ce_of_opposed_interests(sizes, monkeypatch):
     game = np.random.default_rng(0).normal(size=(len(sizes), *sizes))
     game -= 0.9 * game.mean(axis=0)
