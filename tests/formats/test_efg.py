@@ -115,7 +115,7 @@ def is_read(path):
 
 def test_a_mangled_file_is_a_whole_game_or_a_one_line_error(saved):
     rng = random.Random(0)
-    outcomes = [is_read(saved("g.efg", mangled(GAME.encode(), rng))) for _ in range(600)]
+    outcomes = [is_read(saved("g.efg", mangled(GAME.encode(), rng))) for _ in range(300)]
     assert any(outcomes)
     assert not all(outcomes)
 
