@@ -77,6 +77,7 @@ def _run_block(text):
     for words in _commands(text):
         if "game=bargaining" in words and {"-m", "best=welfare"} & set(words):
             words, is_reduced = [*words, *SMALL_BARGAINING.split()], True
+            words += ["best.iterations=1"] * ("best=welfare" in words)
         if words[0] == "psro_ro":  # and start no workers
             words += ["threads=1", "hydra.launcher.n_jobs=1"]
         sys.argv = list(words)
