@@ -70,6 +70,7 @@ nav:
       - python.md
       - sweeps.md
       - run-folder.md
+      - explain.md
       - reports.md
       - wandb.md
   - Reference:
