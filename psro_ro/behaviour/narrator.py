@@ -50,7 +50,8 @@ class Narrator:
     def behaviour(self) -> Behaviour:
         general = [self.standing(), *self.mixtures(), self.best_deviations()]
         sheets = [*general, *self.particulars(), self.plays()]
-        return Behaviour(sheets, self.answer.is_sampled, self.traffic())
+        is_estimate = self.answer.is_sampled or bool(self.answer.figures.get("approximation"))
+        return Behaviour(sheets, is_estimate, self.traffic())
 
     def particulars(self) -> list[Sheet]:
         """What suits this kind of game."""
@@ -127,7 +128,7 @@ class Narrator:
         shares = [np.bincount(own, support.weights)[own] for own in support.profiles.T]
         if np.abs(np.prod(shares, axis=0) - support.weights).sum() <= 1e-6:
             return ""
-        return f"Play is correlated: one draw picks among {len(support.weights):,} profiles."
+        return "Play is correlated: one draw picks the strategies of all players."
 
     def best_deviations(self) -> Sheet:
         rows = [(name, self._best_deviation(player)) for player, name in enumerate(self.players)]

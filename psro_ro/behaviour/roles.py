@@ -61,7 +61,8 @@ class RoleNarrator(TableNarrator):
         sizes = words.listing([f"{role.players:,} x {role.name}" for role in self.game.roles])
         note = f"Figures are for one player of a role; the run's regret sums over {sizes}. "
         if how := self.answer.figures.get("approximation"):
-            return f"{note}Payoffs are approximate: {how}."
+            errors = " ± is a standard error." * self.answer.is_sampled
+            return f"{note}Payoffs are approximate: {how}.{errors}"
         return note + super().basis()
 
     def payoff(self, player: int) -> Cell:

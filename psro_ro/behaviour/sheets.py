@@ -70,8 +70,8 @@ class Behaviour:
     """All that is said of one solution."""
 
     sheets: list[Sheet]
-    is_sampled: bool = False
-    """Whether payoffs are estimates."""
+    is_estimate: bool = False
+    """Whether payoffs are sampled or approximated."""
     traffic: Traffic | None = None
     missing: list[str] = field(default_factory=list)
     """What would need the game itself, which was not at hand."""

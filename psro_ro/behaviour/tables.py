@@ -35,10 +35,12 @@ class TableNarrator(Narrator):
         note = f"If one player alone always plays a strategy, {whose} payoff rises by its gain."
         if any(each.is_floor for own in self.deviations for each in own):
             note += " Not every strategy was tried."
+        sizes = [len(self.weights(player)) for player in range(len(self.players))]
+        if max(sizes) > SHOWN_IN_USE:
+            note += f" The mixtures have {words.listing([f'{n:,}' for n in sizes])} strategies."
         title, columns = "Mixtures, and each strategy's gain", ["played", "gain"]
         note, shown = f"{note} {self.correlation()}".strip(), SHOWN_IN_USE + SHOWN_UNUSED
-        is_whole = all(len(self.weights(p)) <= MAX_ROWS for p in range(len(self.players)))
-        absent: list[Cell] | None = [share(0), None] if is_whole else None
+        absent: list[Cell] | None = [share(0), None] if max(sizes) <= MAX_ROWS else None
         sheets = [Sheet(title, ("", "strategy"), columns, rows, note, shown, 0, absent)]
         is_disobeyed = any(case.gain for own in self.deviations for case in own)
         if self.answer.concept.per_recommendation and is_disobeyed:

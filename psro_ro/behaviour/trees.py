@@ -99,7 +99,8 @@ class TreeNarrator(Narrator):
         rewards = tree.outcomes @ self.answer.concept.weights(self.game.players, player)
         policy, paid = response.probabilities, faced * rewards[tree.terminals.outcome]
         values = sequence_sums(tree, player, paid, policy)
-        flows = sequence_sums(tree, player, self._reach_of(support))
+        ends = self._reach if deviations.case.probability == 1 else self._reach_of(support)
+        flows = sequence_sums(tree, player, ends)
         reach = state_sums(states, flows)
         followed = flows / states.per_sequence(np.where(reach > 0, reach, 1), 1.0)
         plan = np.zeros(len(flows))
@@ -110,7 +111,7 @@ class TreeNarrator(Narrator):
         losses *= np.isin(states.parents, response.played) & (reach > 0)
         changes = [
             f'at "{self._state_name(player, state)}" it plays {self._moves(player, state, policy)} '
-            f"in place of {self._moves(player, state, flows)}"
+            f"where the solution plays {self._moves(player, state, flows)}"
             for state in np.argsort(-losses, kind="stable")[:TOLD_CHANGES].tolist()
             if losses[state] > 1e-6 * deviations.gain
         ]

@@ -118,7 +118,7 @@ def _verdict(name: str, solution: Described) -> Verdict:
     elif figures["regret_kind"] == "exact":
         standing = f"not a {kind}" if figures["is_equilibrium"] is False else standing
     how = figures.get("goal") or figures["solver"]
-    welfare = "about " * solution.behaviour.is_sampled + number(figures["welfare"])
+    welfare = "about " * solution.behaviour.is_estimate + number(figures["welfare"])
     return Verdict(f"{name} ({how})", welfare, _regret(figures), standing)
 
 

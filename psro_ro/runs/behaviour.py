@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import TypeAdapter
 
 from psro_ro.behaviour.answer import Answer
@@ -28,6 +29,10 @@ log = logging.getLogger(__name__)
 
 DEFERRED_KINDS = {"bargaining"}
 """Games that a folder holds whole, and whose description would slow a short run."""
+SHORT_RUN = 40
+"""Strategies of a player. Past this, reading the checkpoints takes longer than describing."""
+WIDE_SUPPORT = 200
+"""Profiles of a solution. Past this, describing would slow a long run too."""
 
 
 def store_behaviour(
@@ -36,7 +41,7 @@ def store_behaviour(
     """Of a run that has just ended. `games` has the content of each phase's file."""
     game, described = run.game, dict[str, Behaviour]()
     floors = [key for key in PHASES.values() if summary[key] and summary[key]["regret_is_floor"]]
-    if game.kind in DEFERRED_KINDS and not floors:
+    if game.kind in DEFERRED_KINDS and not floors and _can_wait(run):
         return
     with _only_warning(folder):
         before = None
@@ -59,6 +64,13 @@ def store_behaviour(
             )
             described[key], before = describe(answer, game.kind), phase
         _write(folder, summary, described)
+
+
+def _can_wait(run: Run[Any]) -> bool:
+    outcomes = run.outcomes.values()
+    solutions = [own.figures.solution for own in outcomes if own.figures.solution]
+    is_short = max(max(own.empirical.sizes) for own in outcomes) <= SHORT_RUN
+    return is_short or max(np.count_nonzero(own.weights) for own in solutions) > WIDE_SUPPORT
 
 
 def complete_behaviour(folder: Path, game: Game[Any]) -> None:

@@ -109,6 +109,6 @@ def test_a_file_is_told_in_its_own_words(tmp_path):
         "37.5% of plays: chance: boom; Entrant: stay out. Payoffs 0 and 4."
     ]
     assert sheets["The most profitable deviation"]["Incumbent"] == [
-        'Switching to "entered: share" gains 0.5625. Above all, at "entered" it plays share in '
-        "place of fight 50.0%, share 50.0%."
+        'Switching to "entered: share" gains 0.5625. Above all, at "entered" it plays share where '
+        "the solution plays fight 50.0%, share 50.0%."
     ]

@@ -193,6 +193,14 @@ def test_two_runs_share_their_rows():
     assert "The games differ" in text_of(first, STORED / "table")
 
 
+def test_a_long_bargaining_run_stores_what_a_short_one_leaves_to_explain(monkeypatch):
+    monkeypatch.setattr("psro_ro.runs.behaviour.SHORT_RUN", 1)
+    folder = make("run", *BARGAINING, "iterations=1")
+    stored = text_of(folder)
+    (folder / "behaviour.json").unlink()
+    assert text_of(folder) == stored and "a new strategy gains" in stored
+
+
 def test_names_stay_text_in_the_terminal_and_in_a_notebook():
     name = "[red]:smile:\x1b[2J<i>"
     with pytest.MonkeyPatch.context() as patch:

@@ -47,7 +47,11 @@ def terminal_reach(
             add(players[1:], part, terminals[kept], chances[kept] * own[kept])
 
     players = [player for player in range(len(tree.states)) if player != without]
-    add(players, np.arange(len(weights)), np.arange(len(reach)), tree.terminals.chance)
+    possible = np.arange(len(reach))
+    for player in players:
+        is_played = plan(player, profiles[:, player], weights) > 0
+        possible = possible[is_played[sequences[possible, player]]]
+    add(players, np.arange(len(weights)), possible, tree.terminals.chance[possible])
     return reach
 
 
