@@ -70,7 +70,7 @@ def _can_wait(run: Run[Any]) -> bool:
     outcomes = run.outcomes.values()
     solutions = [own.figures.solution for own in outcomes if own.figures.solution]
     is_short = max(max(own.empirical.sizes) for own in outcomes) <= SHORT_RUN
-    return is_short or max(np.count_nonzero(own.weights) for own in solutions) > WIDE_SUPPORT
+    return is_short or max(int(np.count_nonzero(own.weights)) for own in solutions) > WIDE_SUPPORT
 
 
 def complete_behaviour(folder: Path, game: Game[Any]) -> None:

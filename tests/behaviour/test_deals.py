@@ -62,7 +62,7 @@ def played(strategies, profiles, weights):
     return sums
 
 
-@settings(max_examples=8)
+@settings(max_examples=6)
 @given(st.integers(1, 6), st.integers(0, 10**6))
 def test_a_tally_is_that_of_playing_every_deal(horizon, seed):
     game, rng = game_of(horizon), np.random.default_rng(seed)

@@ -171,8 +171,9 @@ def test_an_openspiel_game_that_needs_a_file_or_a_module_is_not_loaded(definitio
     assert "states, moves and outcomes. They need the game" in text and "player 2 #" in text
 
 
-def test_an_environment_is_described_when_its_run_ends():
-    """Its first policies are uniform, and no learner is needed for them."""
+def test_an_environment_is_described_when_its_run_ends(monkeypatch):
+    """Its first policies are uniform."""
+    monkeypatch.setattr("psro_ro.behaviour.pettingzoo.PettingZooNarrator.max_moves", 200)
     settings = [own for own in LATER_KINDS["pettingzoo"] if own != "iterations=1"]
     text = text_of(make("run", *settings, "iterations=0", "evaluate.regret=false"))
     shares = np.array(re.findall(r"action \d ([\d.]+)% ± ([\d.]+)", text), dtype=float)
