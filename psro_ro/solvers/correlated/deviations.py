@@ -313,16 +313,15 @@ def _swap_excess(swaps: _Swaps, weights: Floats, allowance: float) -> Floats:
     """
     excess = np.zeros(swaps.offsets[-1])
     for player, size in enumerate(swaps.sizes):
-        cases = swaps.places.shape[1] // size
+        places = swaps.places[player].reshape(size, -1)
+        payoffs = swaps.transposed[player].reshape(-1, size)
         for told in range(size):
             gains = excess[swaps.offsets[player] + told * size :]
-            for others in range(cases):
-                place = swaps.places[player, told * cases + others]
+            for others, place in enumerate(places[told]):
                 if place >= 0 and weights[place] != 0:
-                    payoffs = swaps.transposed[player, others * size :]
-                    weight, obeying = weights[place], payoffs[told]
+                    weight, obeying = weights[place], payoffs[others, told]
                     for played in range(size):
-                        gains[played] += weight * (payoffs[played] - obeying)
+                        gains[played] += weight * (payoffs[others, played] - obeying)
             for played in range(size):
                 # Obeying is no deviation: its row stays 0 whatever epsilon is.
                 gains[played] -= allowance if played != told else 0.0

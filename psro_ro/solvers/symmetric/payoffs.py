@@ -83,7 +83,8 @@ class Subgame(NamedTuple):
             payoffs[rows[role] : rows[role + 1], : len(own.payoffs)] = own.payoffs.T
         counts = np.concatenate([own.lineups.counts for own in roles], dtype=float)
         log_orders = np.concatenate([own.lineups.log_orders for own in roles])
-        return cls(starts, rows, counts, log_orders, payoffs)
+        # Counts come in either order, and kernels would be compiled for both.
+        return cls(starts, rows, np.ascontiguousarray(counts), log_orders, payoffs)
 
     @property
     def parts(self) -> list[slice]:
