@@ -15,7 +15,7 @@ import pytest
 from psro_ro.formats import RoleTable, write_role_table
 from tests.runs import jobs
 
-PACKAGES = "algorithms", "games", "oracles", "solvers", "report", "formats", "pool"
+PACKAGES = "algorithms", "games", "oracles", "solvers", "report", "explain", "formats", "pool"
 MODULES = "objectives", "contracts"
 FURTHER = "games.tree.strategy:TreeStrategy", "runs.stored_best:StoredBest"
 IMPORTS = "import numpy as np\nfrom psro_ro import *"

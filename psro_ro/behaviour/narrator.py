@@ -132,7 +132,12 @@ class Narrator:
 
     def best_deviations(self) -> Sheet:
         rows = [(name, self._best_deviation(player)) for player, name in enumerate(self.players)]
-        return sentences("The most profitable deviation", rows)
+        is_lost = self.answer.figures.get("regret_is_floor") and not self.answer.found
+        note = (
+            "The run did not store the deviations that its oracle found, so only the populations' "
+            "were tried. Going on for another iteration stores them."
+        )
+        return sentences("The most profitable deviation", rows, note * bool(is_lost))
 
     def _best_deviation(self, player: int) -> str:
         answer, own = self.answer, self.deviations[player]

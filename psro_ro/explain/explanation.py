@@ -21,7 +21,15 @@ from psro_ro.support.errors import InputError
 
 
 class Explanation:
-    """What `explain` gives. It prints as the command does, and a notebook shows its page."""
+    """What `explain` makes of its `subjects`, the runs.
+
+    It prints as the command does, and a notebook shows its page.
+
+    Examples:
+        >>> from psro_ro.explain import explain
+        >>> explain("outputs/run").write("page.html").name
+        'page.html'
+    """
 
     def __init__(self, subjects: Sequence[Subject]) -> None:
         self._folder, self._outline = subjects[0].run.folder, outline(subjects)
@@ -41,7 +49,7 @@ class Explanation:
         return render("psro_ro.explain", "explanation.html", filters, **values).decode()
 
     def write(self, path: str | Path | None = None) -> Path:
-        """Write the page, by default as `explain.html` in the first run's folder, and say where."""
+        """Write the page to `path`, or else into the first run's folder, and say where."""
         target, page = page_path(Path(path or self._folder)), self.html().encode()
         with atomic_write(target) as file:
             file.write(page)
@@ -69,8 +77,10 @@ def explain(
         game: The runs' own game. Only an unfinished run needs it, or one of an earlier version,
             and only if the game is a table, a simulator or a plug-in.
 
-    Example:
-        `explain("outputs/original", "outputs/npro").write("comparison.html")`
+    Examples:
+        >>> from psro_ro.explain import explain
+        >>> str(explain("outputs/run")).splitlines()[0]
+        'What the players do in travelers_dilemma'
     """
     folders = [folder] if other is None else [folder, other]
     return Explanation([load_subject(Path(each), game) for each in folders])

@@ -11,7 +11,7 @@ from psro_ro.loop.run import PHASES
 from psro_ro.runs import best_text
 from psro_ro.runs.figure_text import number, regret_text
 
-MAX_LABEL = 28
+MAX_LABEL = 20
 SHOWN_DIFFERENCES = 8
 
 _CONCEPTS = {"nash": "Nash", "cce": "CCE", "ce": "CE", "berge": "Berge"}

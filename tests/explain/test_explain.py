@@ -85,6 +85,8 @@ def test_an_older_folder_shows_what_it_can_and_says_what_is_missing(folder):
     text = " ".join(str(explanation).split())
     assert ("Missing: " in text) == (folder.name in LACKING) == ("hydra.run.dir=" in text)
     assert "Payoffs and regret" in text and "play" in explanation.html()
+    is_learned = folder.name in ("attack_graph", "boxes", "pettingzoo", "sampled_openspiel")
+    assert ("did not store the deviations" in text) == is_learned
     assert ("<svg" in explanation.html()) == (folder.name == "attack_graph")
     assert snapshot(folder) == before
 
