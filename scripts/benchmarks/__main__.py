@@ -19,6 +19,8 @@ TOPICS = [
     "cores",
     "environments",
     "interfaces",
+    "features",
+    "explain",
     "report",
     "files",
 ]

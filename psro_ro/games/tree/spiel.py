@@ -6,7 +6,7 @@ import os
 import sys
 import tempfile
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -14,6 +14,9 @@ from typing import Any, TypeAlias
 import pyspiel
 
 from psro_ro.support.errors import InputError, PluginError, UnknownGame
+
+_MAX_CHANCE_ERROR = 1e-5
+"""How far from 1 the probabilities of a chance node may sum."""
 
 SpielGame: TypeAlias = Any
 SpielState: TypeAlias = Any
@@ -109,6 +112,26 @@ def _users_function(error: Exception) -> str | None:
         if isinstance(frame.f_locals.get("self"), pyspiel.Game | pyspiel.State):
             return f"{frame.f_globals['__name__']}.{frame.f_code.co_qualname}"
     return None
+
+
+def check_returns(state: SpielState, payoffs: Sequence[float]) -> None:
+    """OpenSpiel does not check those of a game written in Python."""
+    if len(payoffs) != (players := state.num_players()):
+        raise InputError(
+            f"{_place(state)}, it returns {len(payoffs)} payoffs for {players} players"
+        )
+
+
+def check_chances(state: SpielState, chances: Sequence[float]) -> None:
+    """Nor its probabilities."""
+    if chances and not (min(chances) >= 0 and abs(sum(chances) - 1) <= _MAX_CHANCE_ERROR):
+        raise InputError(
+            f"{_place(state)}, chance's probabilities {chances!s:.100} are not a distribution"
+        )
+
+
+def _place(state: SpielState) -> str:
+    return f"{state.get_game()}: after the moves {state.history()}"
 
 
 def as_input_error(subject: str, error: Exception) -> InputError:

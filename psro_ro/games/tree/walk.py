@@ -9,14 +9,18 @@ import pyspiel
 from psro_ro.formats.efg import MAX_NODES
 from psro_ro.games.tree.layout import CHANCE, TERMINAL, Tree
 from psro_ro.games.tree.listing import Listing, NotCompilable, laid_out
-from psro_ro.games.tree.spiel import SpielGame, SpielState, one_line_errors
+from psro_ro.games.tree.spiel import (
+    SpielGame,
+    SpielState,
+    check_chances,
+    check_returns,
+    one_line_errors,
+)
 from psro_ro.support.errors import InputError
 
 MAX_TEXT = 400_000_000
 """Characters in all of one player's information state strings."""
 
-_MAX_CHANCE_ERROR = 1e-5
-"""How far from 1 the probabilities of a chance node may sum."""
 _STATES_PER_LEVEL = 400
 """Sampled when estimating a tree's size."""
 _ESTIMATE_MARGIN = 1.25
@@ -103,25 +107,16 @@ class _Walk:
     def _visit(self, state: SpielState) -> None:
         # Not every game's `current_player` reports the end.
         if state.is_terminal():
-            if len(payoffs := tuple(state.returns())) != len(self.states):
-                raise InputError(
-                    f"{self.game}: after the moves {state.history()}, it returns "
-                    f"{len(payoffs)} payoffs for {len(self.states)} players"
-                )
-            outcome = self.outcomes.setdefault(payoffs, len(self.outcomes))
+            if (outcome := self.outcomes.get(payoffs := tuple(state.returns()))) is None:
+                check_returns(state, payoffs)
+                outcome = self.outcomes[payoffs] = len(self.outcomes)
             self.listed.extend((TERMINAL, outcome, 0))
             return
         mover = int(state.current_player())
         if mover == CHANCE:
             outcomes = state.chance_outcomes()
             legal, probabilities = [action for action, _ in outcomes], [p for _, p in outcomes]
-            if legal and not (
-                min(probabilities) >= 0 and abs(sum(probabilities) - 1) <= _MAX_CHANCE_ERROR
-            ):
-                raise InputError(
-                    f"{self.game}: after the moves {state.history()}, chance's probabilities "
-                    f"{probabilities!s:.100} are not a distribution"
-                )
+            check_chances(state, probabilities)
             index = 0
         else:
             legal = state.legal_actions()

@@ -7,26 +7,35 @@ from open_spiel.python.games.kuhn_poker import KuhnPokerState
 from psro_ro import load_run
 from psro_ro.export import export
 from psro_ro.formats import read_table
-from psro_ro.games import openspiel_game
+from psro_ro.games import SearchedGame, openspiel_game
 from psro_ro.support.commands import explain
 from psro_ro.support.errors import InputError, PluginError
 from tests.runs.jobs import QUICK, config, run
 
 
+@pytest.fixture(params=["compiled", "searched"])
+def play(request):
+    """Reads the game anew, by either way that gives exact figures."""
+    if request.param == "compiled":
+        return lambda: openspiel_game("python_kuhn_poker")
+    game = SearchedGame(openspiel_game("python_kuhn_poker").origin)
+    return lambda: game.payoffs(game.first_strategies("default", np.random.default_rng(0)))
+
+
 @pytest.mark.parametrize("probabilities", [(0.5, 0.6), (1.5, -0.5), (0.5, np.nan)])
-def test_chance_must_be_a_distribution(monkeypatch, probabilities):
+def test_chance_must_be_a_distribution(monkeypatch, play, probabilities):
     def outcomes(self):
         return list(zip(sorted({0, 1, 2} - set(self.cards)), probabilities, strict=False))
 
     monkeypatch.setattr(KuhnPokerState, "chance_outcomes", outcomes)
     with pytest.raises(InputError, match=r"after the moves \[\], .* are not a distribution"):
-        openspiel_game("python_kuhn_poker")
+        play()
 
 
-def test_every_player_needs_a_payoff(monkeypatch):
+def test_every_player_needs_a_payoff(monkeypatch, play):
     monkeypatch.setattr(KuhnPokerState, "returns", lambda self: [1.0])
     with pytest.raises(InputError, match="returns 1 payoffs for 2 players"):
-        openspiel_game("python_kuhn_poker")
+        play()
 
 
 def test_an_error_in_the_games_code_shows_its_line(monkeypatch):

@@ -19,7 +19,13 @@ from psro_ro.games.base import Measure, NotExact
 from psro_ro.games.tree.layout import CHANCE
 from psro_ro.games.tree.listing import ImperfectRecall
 from psro_ro.games.tree.players import Strategy
-from psro_ro.games.tree.spiel import SpielGame, SpielState, as_input_error
+from psro_ro.games.tree.spiel import (
+    SpielGame,
+    SpielState,
+    as_input_error,
+    check_chances,
+    check_returns,
+)
 from psro_ro.support.arrays import Floats, Ints, Payoffs
 from psro_ro.support.errors import InputError
 
@@ -183,13 +189,15 @@ class LazyTree:
                 state = before.child(legal[nodes[parent]][position])
             if state.is_terminal():
                 paid = tuple(state.returns())
-                outcome = outcomes[paid] if paid in outcomes else self._new_outcome(paid)
+                outcome = outcomes[paid] if paid in outcomes else self._new_outcome(state, paid)
                 nodes[parent + CHILDREN + position] = -1 - outcome
                 return 0
             mover = state.current_player()
             if mover == CHANCE:
                 name = options = tuple(state.chance_outcomes())
-                index = indices[CHANCE].get(name) or self._new_state(mover, name, options)
+                if not (index := indices[CHANCE].get(name, 0)):
+                    check_chances(state, [chance for _, chance in options])
+                    index = self._new_state(mover, name, options)
             else:
                 name, options = state.information_state_string(mover), state.legal_actions()
                 index = indices[mover].get(name) or self._new_state(mover, name, tuple(options))
@@ -247,7 +255,8 @@ class LazyTree:
         self._menus[options] = first, actions
         return first, actions
 
-    def _new_outcome(self, paid: tuple[float, ...]) -> int:
+    def _new_outcome(self, state: SpielState, paid: tuple[float, ...]) -> int:
+        check_returns(state, paid)
         if (outcome := len(self.outcomes)) == MAX_OUTCOMES:
             raise Full
         if not np.isfinite(paid).all():
