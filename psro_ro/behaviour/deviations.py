@@ -9,9 +9,8 @@ import numpy as np
 from psro_ro.behaviour.answer import Answer
 from psro_ro.empirical.listed import ListedSolution
 from psro_ro.empirical.solution import Recommendation, Solution
-from psro_ro.evaluation.confidence import _gains as sampled_gains
-from psro_ro.evaluation.regret import _compared as compared
-from psro_ro.evaluation.regret import deviation_goals
+from psro_ro.evaluation.confidence import sampled_gains
+from psro_ro.evaluation.regret import compared, deviation_goals
 from psro_ro.games.base import Game, NotExact, Rules
 from psro_ro.games.simulation.ledger import OutOfSamplesError
 from psro_ro.goals import Affine, Goal

@@ -22,7 +22,7 @@ def listed_regret(game: Game[int], solution: Solution[int], concept: Concept, se
     """
     value = variance = upper = 0.0
     for case, goal in deviation_goals(solution, concept):
-        gains, errors, margins = _gains(game, case, goal, seed)
+        gains, errors, margins = sampled_gains(game, case, goal, seed)
         value += max(0.0, gains.max())
         upper += max(0.0, (gains + margins).max())
         variance += error_of_best(gains, errors) ** 2
@@ -37,7 +37,7 @@ def error_of_best(gains: Floats, errors: Floats) -> float:
     return float(errors[np.where((errors > 0) & ~np.isnan(gains), gains, -np.inf).argmax()])
 
 
-def _gains(
+def sampled_gains(
     game: Game[int], case: Recommendation[int], goal: Goal[int], seed: int
 ) -> tuple[Floats, Floats, Floats]:
     """`[deviation]`: the weighted gain, its standard error and its margin of error."""

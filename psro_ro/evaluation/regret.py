@@ -86,7 +86,7 @@ def _precise_gain(
     for case in cases:
         rules = Rules(np.random.default_rng(0), game.tie_rules[0])
         deviation = game.best_response(case.others, centred, rules)
-        _, followed, own_stake = _compared(game, case, deviation, centred, 0)
+        _, followed, own_stake = compared(game, case, deviation, centred, 0)
         best = case.probability * game.best_value(case.others, centred)
         gain, at_stake = gain + max(0.0, best - followed.item()), at_stake + own_stake
     if not GAIN_TOLERANCE * at_stake < gain <= allowed_gain(at_stake, mean):
@@ -110,7 +110,7 @@ def found_regret(
     total, episodes = 0.0, np.zeros(1)
     for case, goal, deviation in zip(cases, goals, respond(goals), strict=True):
         mean = float(goal.reward(solution.payoffs))
-        deviated, followed, at_stake = _compared(
+        deviated, followed, at_stake = compared(
             game, case, deviation, lambda u, goal=goal, mean=mean: goal.reward(u) - mean, seed
         )
         if (gain := float((deviated - followed).mean())) > allowed_gain(at_stake, mean):
@@ -134,7 +134,7 @@ def deviation_goals(
     ]
 
 
-def _compared(
+def compared(
     game: Game[S], case: Recommendation[S], deviation: S, reward: Callable[..., Floats], seed: int
 ) -> tuple[Floats, Floats, float]:
     """The weighted rewards `[episode]` of a deviation and of the answer, and their mean sizes."""

@@ -245,7 +245,7 @@ class Game(ABC, Generic[S]):
         return self.encode(player, strategy)
 
     def decode_after(self, player: int, arrays: Arrays, earlier: Sequence[S]) -> S:
-        """The strategy that `encode_after` stored after the same `earlier` ones."""
+        """The strategy of `player` whose `arrays` `encode_after` gave, after the same `earlier`."""
         return self.decode(player, arrays)
 
     def key(self, player: int, strategy: S) -> Hashable:
