@@ -1,10 +1,14 @@
 """Exact bargaining: `python -m scripts.benchmarks.bargaining [SECTION ...]`.
 
-With no section it runs all but `study`, which takes about eight minutes.
+With no section it runs all but `study`, which takes some minutes.
 """
 
+import json
+import os
 import tempfile
 import time
+from pathlib import Path
+from unittest import mock
 
 from scripts.benchmarks.common import print_table, run_job, run_python, run_sections
 from scripts.benchmarks.openspiel_dqn import PeerDQN
@@ -13,23 +17,29 @@ MAIN = ["game=bargaining", "mss=nash", "ro=npro"]
 PEER_EPISODES = 3000
 
 
-def row(title, settings, target=""):
-    summary, process = run_job(*settings)
-    figures = f"{process.seconds:.1f}", f"{summary['loop_seconds']:.1f}", f"{process.gigabytes:.2f}"
-    return title, *figures, target
+HEADER = ["Run", "Process seconds", "Loop seconds", "Peak GB", "MB on disk"]
 
 
-HEADER = ["Run", "Process seconds", "Loop seconds", "Peak GB", "Target"]
+def megabytes(folder):
+    return sum(path.stat().st_size for path in Path(folder).rglob("*") if path.is_file()) / 1e6
+
+
+def row(title, settings):
+    with tempfile.TemporaryDirectory() as folder:
+        process = run_python("-m", "psro_ro", *settings, f"hydra.run.dir={folder}")
+        loop = json.loads(Path(folder, "summary.json").read_text())["loop_seconds"]
+        sizes = f"{process.gigabytes:.2f}", f"{megabytes(folder):.1f}"
+    return title, f"{process.seconds:.1f}", f"{loop:.1f}", *sizes
 
 
 def jobs():
     run_job(*MAIN, "iterations=2")
     cases = [
-        ("The main job", MAIN, "10 s, 1 GB"),
-        ("With `wandb.mode=disabled`", [*MAIN, "wandb.mode=disabled"], ""),
-        ("With `settle=150`", [*MAIN, "settle=150"], "60 s"),
-        ("With `mss=uniform`", [*MAIN, "mss=uniform"], ""),
-        ("`experiment=best_equilibrium`", ["experiment=best_equilibrium"], "a few minutes"),
+        ("The main job", MAIN),
+        ("With `wandb.mode=disabled`", [*MAIN, "wandb.mode=disabled"]),
+        ("With `settle=150`", [*MAIN, "settle=150"]),
+        ("With `mss=uniform`", [*MAIN, "mss=uniform"]),
+        ("`experiment=best_equilibrium`", ["experiment=best_equilibrium"]),
     ]
     print_table("Single runs", HEADER, (row(*case) for case in cases))
 
@@ -43,8 +53,8 @@ def peer():
     for _ in range(PEER_EPISODES):
         learner.train()
     scaled = (time.perf_counter() - start) / PEER_EPISODES * 40 * 10_000
-    header = ["OpenSpiel's DQN, scaled (estimate)", "Our process", "Ratio", "Target"]
-    figures = f"{scaled:.0f} s", f"{ours:.1f} s", f"{scaled / ours:.0f}x", "100x"
+    header = ["OpenSpiel's DQN, scaled (estimate)", "Our process", "Ratio"]
+    figures = f"{scaled:.0f} s", f"{ours:.1f} s", f"{scaled / ours:.0f}x"
     print_table("40 responses in deal_or_no_deal", header, [figures])
 
 
@@ -62,27 +72,42 @@ def growth():
         "mss=uniform iterations=40",
     ]
     rows = (
-        row(f"`{size}`", [*MAIN, "seed=7", "wandb.mode=disabled", *size.split()])[:-1]
-        for size in sizes
+        row(f"`{size}`", [*MAIN, "seed=7", "wandb.mode=disabled", *size.split()]) for size in sizes
     )
-    print_table("Growth from the main job, on another seed", HEADER[:-1], rows)
+    print_table("Growth from the main job, on another seed", HEADER, rows)
 
 
-def sweep(title, seeds, target):
+def long_runs():
+    """Responses to ever larger mixtures, with every figure evaluated at every iteration."""
+    run_job(*MAIN, "iterations=2")
+    cases = ["mss=uniform iterations=200", "mss=uniform iterations=100 seed=7 ro=swro"]
+    print_table("Long runs", HEADER, (row(f"`{case}`", [*MAIN, *case.split()]) for case in cases))
+
+
+def first_run():
+    with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, NUMBA_CACHE_DIR=cache):
+        os.environ["XDG_CACHE_HOME"] = cache  # which is read too
+        first, second = (run_job(*MAIN)[1].seconds for _ in range(2))
+    figures = [f"{seconds:.1f}" for seconds in (first, second, first - second)]
+    header = ["First run, seconds", "Second run", "Compiling"]
+    print_table("The main job with no compiled kernels", header, [figures])
+
+
+def sweep(title, seeds):
     with tempfile.TemporaryDirectory() as folder:
         preset = "experiment=bargaining_study", f"seed=range({seeds})", f"hydra.sweep.dir={folder}"
         process = run_python("-m", "psro_ro", *preset)
-    figures = 15 * seeds, f"{process.seconds / 60:.1f}", target
-    print_table(title, ["Runs", "Minutes", "Target"], [figures])
+        figures = 15 * seeds, f"{process.seconds / 60:.1f}", f"{megabytes(folder):.0f}"
+    print_table(title, ["Runs", "Minutes", "MB on disk"], [figures])
 
 
 def combinations():
-    sweep("One seed of the 15 combinations", 1, 4)
+    sweep("One seed of the 15 combinations", 1)
 
 
 def study():
-    sweep("The whole study", 15, 30)
+    sweep("The whole study", 15)
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, [jobs, peer, growth, combinations], [study])
+    run_sections(__doc__, [jobs, first_run, peer, growth, long_runs, combinations], [study])

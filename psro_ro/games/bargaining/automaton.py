@@ -72,7 +72,7 @@ def scramble(number: int) -> int:
 
 def last_round_first(rounds: Int32s) -> Ints:
     """The nodes in an order in which each comes after all those that it leads to."""
-    return np.argsort(-rounds.astype(np.int16), kind="stable")
+    return (-rounds).astype(np.int16).argsort(kind="stable")
 
 
 def reachable(
@@ -92,7 +92,7 @@ def reachable(
         copies = np.full(size, -1, dtype=np.int32)
         count = _copy_reachable(automaton.moves, starting, kinds, copies, moves, sources, finders)
         if count >= 0:
-            rounds = automaton.rounds[sources[:count]]
+            rounds = automaton.rounds.take(sources[:count])
             return Automaton(moves[:count], rounds, starting), finders[:count]
         capacity *= 4
 

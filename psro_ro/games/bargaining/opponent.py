@@ -82,7 +82,8 @@ def make_opponent(
     opponent = Opponent(moves, kinds, *stakes, values, first_offers, first_bounds)
     weights, padded = np.zeros((len(firsts), lanes)), np.zeros((len(which), lanes))
     padded[:, : len(chances)] = chances.T
-    _inform(opponent, rounds, last_round_first(rounds), np.empty(2 * offers + 4, dtype=np.uint32))
+    rows, met = np.empty(2 * offers + 4, dtype=np.uint32), np.full(stakes.rewards.shape[2], -1)
+    _inform(opponent, rounds, last_round_first(rounds), rows, met)
     _bound_first_offers(opponent, player, firsts, which, padded, mix, weights)
     return opponent, roots
 
@@ -105,23 +106,28 @@ def _refusal_rows(opponent: Opponent, node: int, round_: int, move: int) -> tupl
 
 
 @inlined
-def _tabulate(opponent: Opponent) -> None:
-    """Fill the rows of deals."""
+def _tabulate(opponent: Opponent, met: Ints) -> None:
+    """Fill the rows of the deals that can be made. `met[level]` is the last share that had it."""
     rewards, own_levels, values = opponent.rewards, opponent.own_levels, opponent.informed
-    for round_ in range(len(rewards)):
-        for share in range(own_levels.shape[1]):
-            for level in range(rewards.shape[2]):
+    no_deal, horizon = own_levels.shape[1] - 1, len(rewards) - 1
+    for share in range(no_deal + 1):
+        for kind in range(len(opponent.other_levels)):
+            level = opponent.other_levels[kind, share]
+            if met[level] == share:
+                continue
+            met[level] = share
+            for round_ in range(horizon * (share == no_deal), horizon + (share == no_deal)):
                 row, worth = values[_deal_row(opponent, round_, share, level)], rewards[round_]
                 for own in range(len(own_levels)):
-                    row[own] = worth[own_levels[own, share], np.uint32(level)]
+                    row[own] = worth[own_levels[own, share], level]
                 for padding in range(len(own_levels), len(row)):
                     row[padding] = 0.0
 
 
 @borrowing_kernel
-def _inform(opponent: Opponent, rounds: Int32s, order: Ints, rows: Indices) -> None:
+def _inform(opponent: Opponent, rounds: Int32s, order: Ints, rows: Indices, met: Ints) -> None:
     """Fill `opponent.informed`: a node's row is the greatest of the `rows` that it may lead to."""
-    _tabulate(opponent)
+    _tabulate(opponent, met)
     values = opponent.informed
     for node in order:
         moves, levels = opponent.moves[node], opponent.other_levels[opponent.kinds[node]]

@@ -211,24 +211,26 @@ class Responder:
         """The strategies as one automaton, and its first node for each `[type, strategy]`."""
         table, (*_, terms, levels) = target.strategies.table, target.rewards.shape
         openings = target.strategies.openings[:, self.deals.types[table.player].of(pool)].T
-        types, other_levels = np.arange(len(openings)), seat.other_levels
-        if levels == 1:
-            types, other_levels = np.zeros_like(types), np.zeros_like(other_levels[:1])
+        other_levels = seat.other_levels if levels > 1 else 0 * seat.other_levels[:1]
         # A kind is a type within a term, whose levels follow those of the term before.
-        kinds = (types[:, None] * terms + target.terms).ravel()
-        shifts = levels * np.arange(terms, dtype=np.uint32)[:, None]
-        other_levels = (other_levels[:, None] + shifts).reshape(-1, other_levels.shape[1])
-        rewards = target.rewards.reshape(*target.rewards.shape[:2], -1)
-        order = np.argsort(kinds, kind="stable")
-        automaton, finders = table.under(pool, openings.ravel()[order], kinds[order])
-        if len(automaton.rounds) > MAX_NODES:
+        firsts_of_types = np.arange(len(openings)) * (terms if levels > 1 else 0)
+        kinds = (firsts_of_types[:, None] + target.terms).ravel()
+        if terms == 1:
+            (moves, rounds, firsts), finders = table.under(pool, openings.ravel(), kinds)
+        else:
+            shifts = levels * np.arange(terms, dtype=np.uint32)[:, None]
+            other_levels = (other_levels[:, None] + shifts).reshape(-1, other_levels.shape[1])
+            order = kinds.argsort(kind="stable")
+            kinds = kinds[order]
+            (moves, rounds, firsts), finders = table.under(pool, openings.ravel()[order], kinds)
+            firsts = firsts[order.argsort()]
+        if len(rounds) > MAX_NODES:
             raise _too_many_nodes()
-        firsts = np.empty_like(automaton.openings)
-        firsts[order] = automaton.openings
+        rewards = target.rewards.reshape(*target.rewards.shape[:2], -1)
         return make_opponent(
             target.player,
-            automaton._replace(openings=firsts.reshape(openings.shape)),
-            kinds[order].astype(np.uint32)[finders],
+            Automaton(moves, rounds, firsts.reshape(openings.shape)),
+            kinds.astype(np.uint32).take(finders),
             Stakes(rewards, seat.own_levels, other_levels),
             seat.chances,
             target.weights,
