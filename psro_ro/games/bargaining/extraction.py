@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
-from psro_ro.games.bargaining.automaton import ACCEPT, REJECT, Int32s, pack
-from psro_ro.games.bargaining.opponent import Opponent
+import numpy as np
+
+from psro_ro.games.bargaining.automaton import ACCEPT, REJECT, Int32s, pack, pack_all
+from psro_ro.games.bargaining.opponent import Indices, Opponent
 from psro_ro.games.bargaining.search import (
     ACCEPTED,
     ANY_OFFER,
@@ -46,7 +48,7 @@ class Draft(NamedTuple):
     threat: int
     """The offer that a firm response repeats once the opponent has strayed."""
     horizon: int
-    kinds: Ints
+    kinds: Indices
     """Those that have weight."""
     kind_weights: Floats
     """`[kind]`: all zero between uses."""
@@ -60,6 +62,7 @@ class Plan(NamedTuple):
     offer: int
     node: int
     """The one that listens for the reply."""
+    mass: float
     expected: float
     likeliest: int
     """The move after the likeliest counter-offer that is refused, or `UNDECIDED`."""
@@ -97,7 +100,7 @@ def best_move(
         draft.moves[node, after.standing] = move
 
     if draft.lenient:
-        _be_lenient(opponent, work, draft, belief, Plan(offer, node, value / mass, likeliest))
+        _be_lenient(opponent, work, draft, belief, Plan(offer, node, mass, value / mass, likeliest))
     else:
         _be_firm(draft, node)
     return pack(offer, node)
@@ -117,7 +120,7 @@ def _preferred_offer(
         if work.bounds[depth, offer] > floor and (
             stop - start == 1 or search(opponent, work, belief, floor, offer) > floor
         ):
-            return int(offer)
+            return int64(offer)
     work.state[EFFORT] = -1  # only a search that was cut short finds none
     return whole_pool
 
@@ -131,9 +134,9 @@ def _be_lenient(
     With no such branch, repeat `offer`, and lower the threshold in equal steps, which would reach
     the value of no deal just after the last round.
     """
-    (own, _, _, row, start, stop), (offer, node, expected, likeliest) = belief, plan
+    (own, _, _, row, start, stop), (offer, node, mass, expected, likeliest) = belief, plan
     horizon, offers, first_round = draft.horizon, len(draft.preference), draft.rounds[node]
-    mass, apart, count = mass_of(work, belief), 0.0, 0
+    apart, count = 0.0, 0
     for element in range(start, stop):
         kind = opponent.kinds[work.nodes[row, element]]
         weight = work.weights[row, element] / mass
@@ -190,14 +193,11 @@ def _decided(move: int, off_path: int) -> int:
     return move ^ ((move ^ off_path) & -int64(move == UNDECIDED))
 
 
-@borrowing_kernel
 def start_draft(draft: Draft) -> None:
     """Write the nodes that never agree: one for each round, numbered by it."""
-    for round_ in range(draft.horizon + 1):
-        draft.rounds[round_] = round_
-        for counter in range(len(draft.preference)):
-            draft.moves[round_, counter] = UNDECIDED
-        _be_firm(draft, round_)
+    rounds = draft.rounds[: draft.horizon + 1] = np.arange(draft.horizon + 1)
+    draft.moves[: len(rounds)] = pack_all(draft.threat, rounds[:, None] + 2)
+    draft.moves[draft.horizon - 1 : len(rounds)] = REJECT
     draft.size[0] = draft.horizon + 1
 
 
@@ -205,9 +205,9 @@ def start_draft(draft: Draft) -> None:
 def _new_node(draft: Draft, round_: int) -> int:
     if round_ == draft.horizon:
         return round_
-    node = min(draft.size[0], len(draft.rounds) - 1)
+    node = draft.size[0] if draft.size[0] < len(draft.rounds) else len(draft.rounds) - 1
     draft.size[0] += 1
     draft.rounds[node] = round_
     for counter in range(len(draft.preference)):
         draft.moves[node, counter] = UNDECIDED
-    return int(node)
+    return int64(node)

@@ -17,7 +17,7 @@ from psro_ro.games.bargaining.automaton import (
     offer_of,
 )
 from psro_ro.support.arrays import Floats, Ints
-from psro_ro.support.compiled import borrowing_kernel, inlined
+from psro_ro.support.compiled import borrowing_kernel, inlined, int64
 
 Indices: TypeAlias = NDArray[np.uint32]
 """Unsigned, which spares a kernel the test for an index from the end."""
@@ -58,6 +58,23 @@ class Stakes(NamedTuple):
     other_levels: Indices
 
 
+class Mixture(NamedTuple):
+    """How the opponent opens, and how likely each own type holds that."""
+
+    round: int
+    """Of the responder's first offer."""
+    firsts: Int32s
+    """The distinct openings."""
+    which: Ints
+    """`[other type, strategy]`: indices into `firsts`."""
+    chances: Floats
+    """`[other type, own type]`."""
+    shares: Floats
+    """`[strategy]`."""
+    weights: Floats
+    """`[first, own type]`: zeros, to be filled."""
+
+
 def make_opponent(
     player: int, automaton: Automaton, kinds: Indices, stakes: Stakes, chances: Floats, mix: Floats
 ) -> tuple[Opponent, Ints]:
@@ -80,12 +97,20 @@ def make_opponent(
         moves = np.concatenate([moves, firsts[:, None].repeat(offers, axis=1)])
         kinds = np.concatenate([kinds, kinds[firsts >> OFFER_BITS]])
     opponent = Opponent(moves, kinds, *stakes, values, first_offers, first_bounds)
-    weights, padded = np.zeros((len(firsts), lanes)), np.zeros((len(which), lanes))
-    padded[:, : len(chances)] = chances.T
+    weights = np.zeros((len(firsts), lanes))
     rows, met = np.empty(2 * offers + 4, dtype=np.uint32), np.full(stakes.rewards.shape[2], -1)
-    _inform(opponent, rounds, last_round_first(rounds), rows, met)
-    _bound_first_offers(opponent, player, firsts, which, padded, mix, weights)
+    mixture = Mixture(player, firsts, which, np.ascontiguousarray(chances.T), mix, weights)
+    _bound(opponent, mixture, rounds, last_round_first(rounds), rows, met)
     return opponent, roots
+
+
+@borrowing_kernel
+def _bound(
+    opponent: Opponent, mixture: Mixture, rounds: Int32s, order: Ints, rows: Indices, met: Ints
+) -> None:
+    _tabulate(opponent, met)
+    _inform(opponent, rounds, order, rows)
+    _bound_first_offers(opponent, mixture)
 
 
 @inlined
@@ -124,14 +149,13 @@ def _tabulate(opponent: Opponent, met: Ints) -> None:
                     row[padding] = 0.0
 
 
-@borrowing_kernel
-def _inform(opponent: Opponent, rounds: Int32s, order: Ints, rows: Indices, met: Ints) -> None:
+@inlined
+def _inform(opponent: Opponent, rounds: Int32s, order: Ints, rows: Indices) -> None:
     """Fill `opponent.informed`: a node's row is the greatest of the `rows` that it may lead to."""
-    _tabulate(opponent, met)
     values = opponent.informed
     for node in order:
         moves, levels = opponent.moves[node], opponent.other_levels[opponent.kinds[node]]
-        round_, known, count = rounds[node], ACCEPT, 0
+        round_, known, count = int64(rounds[node]), ACCEPT, 0
         for offer in range(len(moves)):
             if is_another_refusal(moves[offer], known):
                 known = moves[offer]
@@ -151,33 +175,23 @@ def _inform(opponent: Opponent, rounds: Int32s, order: Ints, rows: Indices, met:
                 best[own] = max(best[own], max(max(a[own], b[own]), max(c[own], d[own]))) + 0.0
 
 
-@borrowing_kernel
-def _bound_first_offers(
-    opponent: Opponent,
-    round_: int,
-    firsts: Int32s,
-    which: Ints,
-    chances: Floats,
-    mixture: Floats,
-    weights: Floats,
-) -> None:
-    """Fill `opponent.first_bounds`. The opening of `[type, strategy]` is `firsts[which]`."""
+@inlined
+def _bound_first_offers(opponent: Opponent, mixture: Mixture) -> None:
+    """Fill `opponent.first_bounds`."""
+    round_, firsts, which, chances, shares, weights = mixture
     for other in range(len(which)):
-        for strategy in range(len(mixture)):
-            weight, share = weights[which[other, strategy]], mixture[strategy]
-            for own in range(len(weight)):
+        for strategy in range(len(shares)):
+            weight, share = weights[which[other, strategy]], shares[strategy]
+            for own in range(chances.shape[1]):
                 weight[own] += chances[other, own] * share
     for first in range(len(firsts)):
         node, weight = node_of(firsts[first]), weights[first]
+        moves, levels = opponent.moves[node], opponent.other_levels[opponent.kinds[node]]
         bounds = opponent.first_bounds[opponent.first_offers[offer_of(firsts[first])]]
         for offer in range(len(bounds)):
-            move, level = (
-                opponent.moves[node, offer],
-                opponent.other_levels[opponent.kinds[node], offer],
-            )
-            ending = going_on = _deal_row(opponent, round_, offer, level)
-            if move != ACCEPT:
-                ending, going_on = _refusal_rows(opponent, node, round_, move)
+            ending = going_on = _deal_row(opponent, round_, offer, levels[offer])
+            if moves[offer] != ACCEPT:
+                ending, going_on = _refusal_rows(opponent, node, round_, moves[offer])
             a, b = opponent.informed[ending], opponent.informed[going_on]
             for own in range(len(weight)):
                 bounds[offer, own] += weight[own] * max(a[own], b[own])

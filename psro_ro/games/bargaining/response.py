@@ -37,6 +37,9 @@ MAX_WORK = 10**9
 MAX_LEVELS = 1000
 """Different sums that a player's share can be worth."""
 
+LEAST_REWARD = -1e300
+"""Of the scaled ones, which the kernels need finite."""
+
 REMEMBERED = 4
 """Of each kind of answer, for each player in each pool. A target often changes in few pools."""
 
@@ -149,7 +152,8 @@ class Responder:
         leads = table - centres
         unit = float(leads.max() or (-leads[leads < 0].max() if leads.any() else 1.0))
         centres *= np.abs(centres) > 10 * unit
-        table = ((table - centres) / unit).transpose((1, 3, 0, 2) if player else (1, 2, 0, 3))
+        table = np.maximum(table - centres, LEAST_REWARD * min(unit, 1.0)) / unit
+        table = table.transpose((1, 3, 0, 2) if player else (1, 2, 0, 3))
         if (table == table[..., :1]).all():
             table = table[..., :1]  # the opponent's types then differ only in how they play
         faced = [others.strategies[1 - player] for others, _ in terms]
@@ -194,6 +198,7 @@ class Responder:
         elements = min(roots.size, len(opponent.moves))
         work = make_workspace(opponent, elements, MAX_EFFORT)
         draft = self._draft(seat, opponent, elements, rules)
+        start_draft(draft)
         values = np.empty(len(seat.chances))
         openings = np.empty(0 if rules is None else len(values), dtype=np.int32)
         mixture = roots, seat.chances, target.weights
@@ -265,7 +270,7 @@ class Responder:
             not firm,
             0 if mirrored else offers - 1,
             horizon,
-            np.empty(len(opponent.other_levels), dtype=np.int64),
+            np.empty(len(opponent.other_levels), dtype=np.uint32),
             np.zeros(len(opponent.other_levels)),
             np.empty(offers),
         )
@@ -288,7 +293,6 @@ def _respond(
     openings: Int32s,
 ) -> None:
     """Fill `values` for each own type, and `openings` with its response unless that is empty."""
-    start_draft(draft)
     zero = size = int64(0)
     whole_pool = opponent.moves.shape[1] - 1
     for own in range(len(values)):

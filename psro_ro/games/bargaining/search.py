@@ -8,7 +8,7 @@ The beliefs at the first decision are by far the largest. Own types that believe
 splits, and their offers are bounded for all own types at once.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -28,6 +28,8 @@ ROUNDING = 1e-14
 """Values are equal when they are this close, as a share of their `magnitude`."""
 
 ANY_OFFER = -1
+
+Kind: TypeAlias = np.uint32
 
 
 class Belief(NamedTuple):
@@ -136,14 +138,14 @@ def belief_after(work: Workspace, belief: Belief, offer: int, part: int) -> Beli
 
 
 @inlined
-def reward(opponent: Opponent, own: int, kind: int, round_: int, share: int) -> float:
+def reward(opponent: Opponent, own: int, kind: Kind, round_: int, share: int) -> float:
     own_level, other_level = opponent.own_levels[own, share], opponent.other_levels[kind, share]
     value: float = opponent.rewards[round_, own_level, other_level]
     return value
 
 
 @inlined
-def no_deal(opponent: Opponent, own: int, kind: int) -> float:
+def no_deal(opponent: Opponent, own: int, kind: Kind) -> float:
     return reward(opponent, own, kind, len(opponent.rewards) - 1, opponent.moves.shape[1])
 
 
@@ -248,9 +250,9 @@ def split(opponent: Opponent, work: Workspace, belief: Belief, offer: int) -> tu
     for element in range(made[FIRST_ENDING], stop):
         kind = nodes[element]
         if kind >= 0:
-            total += weights[element] * reward(opponent, own, kind, round_, offer)
+            total += weights[element] * reward(opponent, own, np.uint32(kind), round_, offer)
         else:
-            total += weights[element] * no_deal(opponent, own, -1 - kind)
+            total += weights[element] * no_deal(opponent, own, np.uint32(-1 - kind))
     for part in range(made[PARTS]):
         found, values = work.parts[row, start + part], work.part_values[depth_of(belief), part]
         share = np.uint32(len(work.places) - 1 - found[COUNTER])
