@@ -10,9 +10,12 @@ This rests on private parts of numba, so pyproject.toml caps its version.
 from types import FunctionType
 from typing import Any
 
+from llvmlite import binding as llvm
+from llvmlite import ir
 from numba.core import codegen, compiler, registry, types
 
 _INSIDE_ONLY = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_BYTE = ir.IntType(8)
 _NUMBERS = {int: types.int64, float: types.float64}
 
 
@@ -20,6 +23,15 @@ class _WholeLibrary(codegen.JITCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
         """Left to the passes over the whole module, which do the same work."""
         module.data_layout = self._codegen._data_layout
+
+    def serialize_using_object_code(self: Any) -> Any:
+        """No other kernel links to it, so only the names of its code are kept, which load fast."""
+        names = ir.Module()
+        for function in self.get_defined_functions():
+            if function.linkage == llvm.Linkage.external:
+                ir.GlobalVariable(names, _BYTE, function.name).initializer = _BYTE(0)
+        bitcode = llvm.parse_assembly(str(names)).as_bitcode()
+        return self.name, "object", (self._get_compiled_object(), bitcode)
 
 
 class _PartLibrary(_WholeLibrary):

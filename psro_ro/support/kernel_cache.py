@@ -23,11 +23,15 @@ from typing import Any, cast
 
 import numba
 import numpy as np
+from llvmlite import binding as llvm
 from numba.core import caching, compiler, config, serialize, types
+from numba.core.runtime.nrt import rtsys
 from numba.extending import is_jitted
 
 from psro_ro.support.cache import is_writable, report_uncached, user_cache
 
+_LAYOUT = 3
+"""Raised when what a file holds, or the way of compiling, changes."""
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _NUMBA_OPTIONS = ("BOUNDSCHECK", "DEBUGINFO_DEFAULT", "OPT")
 """Environment settings that change the machine code."""
@@ -40,13 +44,12 @@ class KernelCache(caching.NullCache):
         self._kernel = kernel
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        target_context.refresh()
         for folder in self._folders():
             with suppress(OSError):
                 content = (folder / self._file_name(sig)).read_bytes()
                 checksum, code = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
                 if checksum == self._checksum(code):
-                    return compiler.CompileResult._rebuild(target_context, *pickle.loads(code))
+                    return _rebuilt(target_context, *pickle.loads(code))
         if self._writable_folder():
             _announce()
         else:
@@ -57,7 +60,7 @@ class KernelCache(caching.NullCache):
         # Dynamic globals are addresses in this process.
         if cres.library.has_dynamic_globals or not (folder := self._writable_folder()):
             return
-        code = serialize.dumps(cres._reduce())
+        code = serialize.dumps((_outside_symbols(cres.library), cres._reduce()))
         temporary = folder / f".{secrets.token_hex(8)}.tmp"
         try:
             temporary.write_bytes(self._checksum(code) + code)
@@ -72,7 +75,7 @@ class KernelCache(caching.NullCache):
     def stamp(self) -> bytes:
         """Changes with the kernel, and with any function or constant that it reaches."""
         options = [getattr(config, name) for name in _NUMBA_OPTIONS]
-        tools = [sys.version, numba.__version__, np.__version__, *options]
+        tools = [_LAYOUT, sys.version, numba.__version__, np.__version__, *options]
         return hashlib.sha256(repr([*tools, *_described(self._kernel, set())]).encode()).digest()
 
     def _checksum(self, code: bytes) -> bytes:
@@ -93,6 +96,21 @@ class KernelCache(caching.NullCache):
 
     def _writable_folder(self) -> Path | None:
         return next(filter(is_writable, self._folders()), None)
+
+
+def _outside_symbols(library: Any) -> list[str]:
+    """The functions and variables that its machine code expects to find in the process."""
+    module = library._final_module
+    declared = (v.name for v in [*module.functions, *module.global_variables] if v.is_declaration)
+    return [name for name in declared if not name.startswith("llvm.")]
+
+
+def _rebuilt(target_context: Any, symbols: list[str], parts: tuple[Any, ...]) -> Any:
+    """numba's own cache first imports all that it can compile, which is slower than loading."""
+    rtsys.initialize(target_context)
+    if not all(map(llvm.address_of_symbol, symbols)):
+        target_context.refresh()
+    return compiler.CompileResult._rebuild(target_context, *parts)
 
 
 @cache

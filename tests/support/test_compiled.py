@@ -7,8 +7,10 @@ import errno
 import gc
 import importlib
 import logging
+import os
 import pkgutil
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -199,6 +201,21 @@ def test_numba_cache_dir_takes_the_place_of_the_install(toy, tmp_path, monkeypat
     assert [toy.run(), toy.run()] == [(1102, False), (1102, True)] and not toy.files()
     shutil.rmtree(tmp_path / "chosen")
     assert toy.run() == (1102, False)
+
+
+def test_a_new_process_imports_numbas_compiler_only_if_a_kernel_needs_its_symbols(toy):
+    toy.edit("helpers", "x - 1", "hash(str(x))")
+    toy.run(), sys.modules["toy.helpers"].unrelated(1)
+    script = """
+import sys
+from toy import helpers, main
+print(main.total(main.constants.Pair(1, 7)), "numba.cpython.hashing" in sys.modules)
+print(helpers.unrelated(1) == hash("1"), len(helpers.unrelated.stats.cache_hits))
+"""
+    path = os.pathsep.join([str(toy.folder.parent), str(Path(psro_ro.__file__).parents[1])])
+    environment = os.environ | {"PYTHONPATH": path, "NUMBA_CACHE_DIR": ""}
+    printed = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    assert printed.split() == ["1102", "False", "True", "1"]
 
 
 def test_a_borrowing_kernel_is_compiled_without_reference_counts():
