@@ -154,7 +154,7 @@ class Library:
         for kept in live, [each for each in live if each in needed]:
             held = self._together(kept).automata()
             if (_sizes(held) + coming).max() <= MAX_NODES:
-                capacities = np.minimum(3 * _sizes(held) + 4 * coming, MAX_NODES)
+                capacities = np.minimum(2 * (_sizes(held) + coming), MAX_NODES)
                 self._table = NodeTable(self._deals, self._player, capacities)
                 self._openings.clear()
                 pools = (self._table.enter(*each) for each in enumerate(held))

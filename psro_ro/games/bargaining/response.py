@@ -40,8 +40,8 @@ MAX_LEVELS = 1000
 LEAST_REWARD = -1e300
 """Of the scaled ones, which the kernels need finite."""
 
-REMEMBERED = 4
-"""Of each kind of answer, for each player in each pool. A target often changes in few pools."""
+REMEMBERED = 4, 2
+"""Values, and responses, for each player in each pool. A target often changes in few pools."""
 
 TOO_LARGE = "this bargaining game is too large for exact responses ({}): use oracle=dqn"
 
@@ -188,7 +188,7 @@ class Responder:
         for pool, seat in enumerate(seats):
             latest = seat.answers[rules is not None]
             latest[questions[pool]] = answers[pool]
-            for oldest in list(latest)[:-REMEMBERED]:
+            for oldest in list(latest)[: -REMEMBERED[rules is not None]]:
                 latest.pop(oldest, None)
         return [answers[pool] for pool in range(len(seats))]
 
