@@ -105,9 +105,9 @@ def decode(
 
 
 def _steps(nodes: Int32s) -> Ints:
-    """Twice the step from the last node of its sort, plus 1 for the sort that sets a record.
+    """Numbers that rise, and those that fall back, as two runs of small differences.
 
-    Records start again where the numbers fall far, as they do from one pool to the next.
+    A step is twice the difference from the last number of its run, plus 1 in the rising run.
     """
     steps = np.empty(len(nodes), dtype=np.int64)
     rising = np.diff(nodes, prepend=0) > 0
