@@ -17,6 +17,7 @@ from pathlib import Path
 import numba
 import numpy as np
 import pytest
+from numba.core.registry import cpu_target
 from numba.extending import is_jitted
 
 import psro_ro
@@ -203,19 +204,26 @@ def test_numba_cache_dir_takes_the_place_of_the_install(toy, tmp_path, monkeypat
     assert toy.run() == (1102, False)
 
 
-def test_a_new_process_imports_numbas_compiler_only_if_a_kernel_needs_its_symbols(toy):
-    toy.edit("helpers", "x - 1", "hash(str(x))")
-    toy.run(), sys.modules["toy.helpers"].unrelated(1)
+def test_a_new_process_loads_a_kernel_without_importing_numbas_compiler(toy):
+    toy.run()
     script = """
 import sys
-from toy import helpers, main
-print(main.total(main.constants.Pair(1, 7)), "numba.cpython.hashing" in sys.modules)
-print(helpers.unrelated(1) == hash("1"), len(helpers.unrelated.stats.cache_hits))
+from toy import main
+print(main.total(main.constants.Pair(1, 7)), "numba.np.linalg" in sys.modules)
 """
     path = os.pathsep.join([str(toy.folder.parent), str(Path(psro_ro.__file__).parents[1])])
     environment = os.environ | {"PYTHONPATH": path, "NUMBA_CACHE_DIR": ""}
     printed = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
-    assert printed.split() == ["1102", "False", "True", "1"]
+    assert printed.split() == ["1102", "False"]
+
+
+def test_the_compiler_is_imported_if_a_kernel_needs_a_missing_symbol(toy, monkeypatch):
+    toy.run()
+    refreshed = []
+    monkeypatch.setattr(cpu_target.target_context, "refresh", lambda: refreshed.append(True))
+    assert toy.run() == (1102, True) and not refreshed
+    monkeypatch.setattr(kernel_cache.llvm, "address_of_symbol", lambda name: None)
+    assert toy.run() == (1102, True) and refreshed
 
 
 def test_a_borrowing_kernel_is_compiled_without_reference_counts():
