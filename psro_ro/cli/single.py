@@ -6,6 +6,7 @@ from pathlib import Path
 from omegaconf import DictConfig
 
 from psro_ro.cli import internals
+from psro_ro.cli.ahead import compiling_ahead
 from psro_ro.cli.composer import continuing, plain_config, typed_command
 from psro_ro.runs.console import LiveView, plain_console, show_results
 from psro_ro.runs.folder import check_folder
@@ -26,7 +27,8 @@ def single(composed: DictConfig) -> int:
     console = plain_console()
     view = LiveView(console, config.title())
     try:
-        internals.run(composed, lambda _: execute(config, run, place, view))
+        with compiling_ahead(run):
+            internals.run(composed, lambda _: execute(config, run, place, view))
     except KeyboardInterrupt as interrupt:
         interrupt.add_note(continuing("hydra.run.dir", folder))
         raise

@@ -63,6 +63,11 @@ def inlined(function: F) -> F:
     return _compiled(function, _nrt=False, forceinline=True)
 
 
+def awaits_compiling(function: Any) -> bool:
+    """Whether a kernel is not in the cache, where another process could put it."""
+    return isinstance(function, Whole) and cast(Any, function)._cache.is_empty()
+
+
 def _compiled(function: F, **options: bool) -> F:
     if getattr(config, "DISABLE_JIT", False):
         return function

@@ -42,14 +42,12 @@ class KernelCache(caching.NullCache):
 
     def __init__(self, kernel: Any) -> None:
         self._kernel = kernel
+        self._name = f"{kernel.py_func.__module__}.{kernel.py_func.__name__}"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         for folder in self._folders():
-            with suppress(OSError):
-                content = (folder / self._file_name(sig)).read_bytes()
-                checksum, code = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
-                if checksum == self._checksum(code):
-                    return _rebuilt(target_context, *pickle.loads(code))
+            if code := self._read(folder / self._file_name(sig)):
+                return _rebuilt(target_context, *pickle.loads(code))
         if self._writable_folder():
             _announce()
         else:
@@ -71,6 +69,13 @@ class KernelCache(caching.NullCache):
             with suppress(OSError):
                 temporary.unlink()
 
+    def is_empty(self) -> bool:
+        """Whether it could hold this version of the kernel, and does not."""
+        files = (path for each in self._folders() for path in each.glob(f"{self._name}-*.kernel"))
+        with suppress(OSError):
+            return not any(map(self._read, files)) and self._writable_folder() is not None
+        return False
+
     @cached_property
     def stamp(self) -> bytes:
         """Changes with the kernel, and with any function or constant that it reaches."""
@@ -78,15 +83,23 @@ class KernelCache(caching.NullCache):
         tools = [_LAYOUT, sys.version, numba.__version__, np.__version__, *options]
         return hashlib.sha256(repr([*tools, *_described(self._kernel, set())]).encode()).digest()
 
+    def _read(self, path: Path) -> bytes | None:
+        """The code in a file, unless that is missing, damaged or out of date."""
+        with suppress(OSError):
+            content = path.read_bytes()
+            checksum, code = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+            return code if checksum == self._checksum(code) else None
+        return None
+
     def _checksum(self, code: bytes) -> bytes:
         return hashlib.sha256(self.stamp + code).digest()
 
     def _file_name(self, signature: Any) -> str:
         """One for each signature and processor, since a cluster's nodes may share the folder."""
-        function, processor = self._kernel.py_func, self._kernel.targetctx.codegen().magic_tuple()
+        processor = self._kernel.targetctx.codegen().magic_tuple()
         key = repr([*_described(signature, set()), processor, sys.implementation.cache_tag])
         digest = hashlib.sha256(key.encode()).hexdigest()[:20]
-        return f"{function.__module__}.{function.__name__}-{digest}.kernel"
+        return f"{self._name}-{digest}.kernel"
 
     def _folders(self) -> list[Path]:
         """In order of preference. One that cannot be written is still read."""

@@ -17,12 +17,13 @@ from pathlib import Path
 import numba
 import numpy as np
 import pytest
+from numba.core import caching
 from numba.core.registry import cpu_target
 from numba.extending import is_jitted
 
 import psro_ro
 from psro_ro.support import cache, kernel_cache
-from psro_ro.support.compiled import borrowing_kernel, inlined, kernel
+from psro_ro.support.compiled import awaits_compiling, borrowing_kernel, inlined, kernel
 
 FILES = {
     "__init__": "",
@@ -125,6 +126,14 @@ def test_an_edit_to_anything_that_a_kernel_reaches_compiles_it_again(toy, edit, 
     toy.run()
     toy.edit(*edit)
     assert toy.run() == (result, False)
+
+
+def test_a_kernel_awaits_compiling_until_its_present_version_is_kept(toy):
+    assert awaits_compiling(toy.load().total)
+    toy.run()
+    assert not awaits_compiling(toy.load().total)
+    toy.edit("helpers", "2 * x", "3 * x")
+    assert awaits_compiling(toy.load().total)
 
 
 def test_other_edits_compile_nothing(toy):
@@ -242,6 +251,7 @@ def with_constants(x):
 
 
 def test_a_recursive_kernel_serves_python_and_kernels_with_one_version_for_all_constants():
+    halvings._cache = with_constants._cache = caching.NullCache()
     assert halvings(40.0, 1) == 6 and with_constants(2.0) == 2
     assert len(halvings._part.signatures) == 1
 
