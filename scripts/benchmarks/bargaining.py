@@ -1,7 +1,4 @@
-"""Exact bargaining: `python -m scripts.benchmarks.bargaining [SECTION ...]`.
-
-With no section it runs all but `study`, which takes some minutes.
-"""
+"""Exact bargaining: `python -m scripts.benchmarks.bargaining [SECTION ...]`."""
 
 import json
 import os
@@ -39,7 +36,6 @@ def jobs():
         ("With `wandb.mode=disabled`", [*MAIN, "wandb.mode=disabled"]),
         ("With `settle=150`", [*MAIN, "settle=150"]),
         ("With `mss=uniform`", [*MAIN, "mss=uniform"]),
-        ("`experiment=best_equilibrium`", ["experiment=best_equilibrium"]),
     ]
     print_table("Single runs", HEADER, (row(*case) for case in cases))
 
@@ -93,21 +89,19 @@ def first_run():
     print_table("The main job with no compiled kernels", header, [figures])
 
 
-def sweep(title, seeds):
-    with tempfile.TemporaryDirectory() as folder:
-        preset = "experiment=bargaining_study", f"seed=range({seeds})", f"hydra.sweep.dir={folder}"
-        process = run_python("-m", "psro_ro", *preset)
-        figures = 15 * seeds, f"{process.seconds / 60:.1f}", f"{megabytes(folder):.0f}"
-    print_table(title, ["Runs", "Minutes", "MB on disk"], [figures])
-
-
-def combinations():
-    sweep("One seed of the 15 combinations", 1)
-
-
 def study():
-    sweep("The whole study", 15)
+    """With STUDY_FOLDER set, the runs are kept there, for a report."""
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = os.environ.get("STUDY_FOLDER", temporary)
+        preset = "experiment=bargaining_study", f"hydra.sweep.dir={folder}"
+        process = run_python("-m", "psro_ro", *preset)
+        figures = (
+            f"{process.seconds / 60:.1f}",
+            f"{megabytes(folder):.0f}",
+            f"{process.gigabytes:.2f}",
+        )
+    print_table("The 225-run study", ["Minutes", "MB on disk", "Peak GB"], [figures])
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, [jobs, first_run, peer, growth, long_runs, combinations], [study])
+    run_sections(__doc__, [jobs, first_run, peer, growth, long_runs, study])

@@ -1,6 +1,6 @@
 """Learned responses: `python -m scripts.benchmarks.learning [SECTION ...]`.
 
-With no section it runs all but `long` and `pool`, which take several minutes each.
+With no section it runs the timings. The others measure what learners reach, and take minutes.
 """
 
 import json
@@ -188,9 +188,8 @@ def pool():
 
 
 def main():
-    usual = [bargaining, poker, kuhn, heuristics, simulator, peer, run]
     limit_threads(1)
-    run_sections(__doc__, usual, [long, pool])
+    run_sections(__doc__, [simulator, peer, run], [bargaining, poker, kuhn, heuristics, long, pool])
 
 
 if __name__ == "__main__":

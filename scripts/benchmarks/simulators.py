@@ -241,4 +241,4 @@ def kills(count=8):
 
 if __name__ == "__main__":
     limit_threads(1)
-    run_sections(__doc__, [sealed_bid, overhead, kills, adaptive, coverage])
+    run_sections(__doc__, [sealed_bid, overhead, kills], [adaptive, coverage])

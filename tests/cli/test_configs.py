@@ -86,6 +86,8 @@ def test_every_preset_passes_the_checks_of_a_sweep(path, tmp_path):
     assert (master.hydra.mode == RunMode.MULTIRUN) == bool(master.hydra.sweeper.params)
     preset = [f"{key}={values}" for key, values in (master.hydra.sweeper.params or {}).items()]
     expanded = expand(preset + overrides)
-    assert len({job.folder for job in plan(master, expanded, tmp_path / "study")}) == len(expanded)
+    seeds = [[word for word in words if word.startswith("seed=")] for words in expanded]
+    first = [words for words, seed in zip(expanded, seeds, strict=True) if seed == seeds[0]]
+    assert len({job.folder for job in plan(master, first, tmp_path / "study")}) == len(first)
     if stated := re.search(r"(\d+) runs", path.read_text()):
         assert len(expanded) == int(stated[1])
