@@ -6,7 +6,6 @@ from pathlib import Path
 from omegaconf import DictConfig
 
 from psro_ro.cli import internals
-from psro_ro.cli.ahead import compiling_ahead
 from psro_ro.cli.composer import continuing, plain_config, typed_command
 from psro_ro.runs.console import LiveView, plain_console, show_results
 from psro_ro.runs.folder import check_folder
@@ -24,6 +23,8 @@ def single(composed: DictConfig) -> int:
     check_folder(folder, config, run.game.fingerprint)
     if composed.hydra.job_logging.root:
         send_notices(lambda _: None, also_to_root=True)  # Hydra's handlers show them instead
+    from psro_ro.cli.ahead import compiling_ahead  # with numba, which a refusal does without
+
     console = plain_console()
     view = LiveView(console, config.title())
     try:

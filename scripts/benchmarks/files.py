@@ -16,6 +16,7 @@ import numpy as np
 
 from psro_ro.formats import Table, read_role_table, read_table, write_table
 from scripts.benchmarks.common import print_table, run_sections, timed
+from scripts.benchmarks.game_files import gambit_tree
 
 SIDES = {"1 million": 1000, "4 million": 2000, "10 million": 3163}
 MEMORY_SIDE = 2000
@@ -143,19 +144,8 @@ def gambit_trees():
 
     from psro_ro.games import TreeGame, file_game
 
-    def subtree(depth, numbers):
-        """Three actions a node, and every other move is hidden from the next player."""
-        if depth == 0:
-            return f't "" {(k := next(numbers))} "" {{ {k % 7}, {k % 11} }}\n'
-        number = next(numbers)
-        return f'p "" 1 {number} "" {{ "a" "b" "c" }} 0\n' + "".join(
-            f'p "" 2 {number} "" {{ "x" "y" "z" }} 0\n'
-            + "".join(subtree(depth - 1, numbers) for _ in range(3))
-            for _ in range(3)
-        )
-
     def row(depth, path):
-        path.write_text('EFG 2 R "" { "A" "B" }\n' + subtree(depth, itertools.count(1)))
+        path.write_text(gambit_tree(depth))
         game, ours = timed(file_game, path)
         parsed, parsing = timed(pyspiel.load_efg_game, game.origin.file.openspiel_text())
         walked, walking = timed(TreeGame, parsed)
