@@ -49,7 +49,8 @@ def main():
         return subprocess.call([PYTHON, "-m", "psro_ro", *(arguments or MAIN_JOB)])
     if action == ["test"]:
         workers = str(min(4, os.cpu_count() or 1))
-        return subprocess.call([PYTHON, "-m", "pytest", "-n", workers, *arguments], cwd=ROOT)
+        pytest = [PYTHON, "-m", "pytest", "-n", workers, "--dist", "worksteal"]
+        return subprocess.call([*pytest, *arguments], cwd=ROOT)
     return 0
 
 

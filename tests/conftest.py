@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -6,6 +7,11 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Spare each later garbage collection the objects of all the libraries and tests."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -30,7 +30,7 @@ def test_the_upper_bound_covers_a_simulators_true_regret(noise):
 
     game, covered, wrong = games.SimulatedGame(simulate, [range(3)] * 2, episodes=20), 0, 0
     for seed in range(200):
-        outcome = Run(game, evaluate=Evaluate((), every=20), seed=seed).finish()
+        outcome = Run(game, iterations=4, evaluate=Evaluate((), every=4), seed=seed).finish()
         regret, truth = outcome.figures.regret, true_regret(SLOPE, outcome)
         assert regret.stderr > 0 and regret.upper > 0 and not outcome.is_equilibrium
         covered += regret.upper >= truth

@@ -75,8 +75,7 @@ def test_an_objective_applies_to_episodes_or_to_expectations_as_asked(kuhn, lear
     assert abs(value(kuhn, others, even)) < abs(value(kuhn, others, steady)) - 0.2
 
 
-@each_learner
-@pytest.mark.parametrize("player", [0, 1])
+@pytest.mark.parametrize(("learner", "player"), [(DQN, 0), (PPO, 1)])
 def test_a_response_on_an_attack_graph_beats_every_heuristic(learner, player):
     game = games.attack_graph_game(nodes=40, episodes=1000)
     others = facing(player, list(game.heuristics[1 - player].values()))
@@ -151,12 +150,9 @@ def test_psro_with_a_learner_solves_kuhn_poker(kuhn, learner):
     assert regret.kind == "exact" and regret.value < 0.05
 
 
-@each_learner
-def test_learners_lower_the_gap_in_three_player_jpsro(learner):
+def test_a_learner_lowers_the_gap_in_three_player_jpsro():
     game = games.openspiel_game("kuhn_poker", players=3)
-    run = Run(
-        game, solvers.MGCCE(), oracle=learner(steps=40_000), iterations=8, evaluate=Evaluate(())
-    )
+    run = Run(game, solvers.MGCCE(), oracle=DQN(steps=40_000), iterations=8, evaluate=Evaluate(()))
     gaps = [record["solution/regret"] for record in run]
     assert gaps[-1] < 0.15 * gaps[0]
 

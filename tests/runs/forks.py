@@ -1,6 +1,7 @@
 """Real processes without their start-up time: each is forked from one warm server."""
 
 import atexit
+import importlib
 import json
 import os
 import pkgutil
@@ -99,20 +100,21 @@ def _server():
     return server
 
 
+def _warm_up():
+    """Import and load what most commands need."""
+    from tests.runs import jobs
+
+    commands = "cli.ahead", "cli.main", "cli.single", "cli.sweep", "report.build"
+    for name in "wandb", *(f"psro_ro.{each}" for each in commands):
+        importlib.import_module(name)
+    with tempfile.TemporaryDirectory() as folder:
+        jobs.run(jobs.config("game=random_table", "wandb.mode=disabled", "threads=1"), folder)
+
+
 def _serve():
     import gc
 
-    from matplotlib.figure import Figure
-
-    import psro_ro.cli.main
-    import psro_ro.cli.single
-    import psro_ro.cli.sweep
-
-    quick = psro_ro.Evaluate(concepts=("nash",))
-    psro_ro.Run(psro_ro.games.travelers_dilemma(), evaluate=quick).finish()
-    figure = Figure()
-    figure.add_subplot()
-    figure.savefig(os.devnull, format="png")
+    _warm_up()
     for line in sys.stdin:
         request = json.loads(line)
         function = pkgutil.resolve_name(request["function"])
