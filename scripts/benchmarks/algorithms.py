@@ -18,7 +18,7 @@ from scripts.benchmarks.jpsro import SHERIFF, TRADE_COMM
 GOOFSPIEL = "goofspiel(num_cards=5,imp_info=True,points_order=descending)"
 GAMES = {"Leduc": "leduc_poker", "Liar's dice": "liars_dice", "Goofspiel": GOOFSPIEL}
 LEVELS = 1e-3, 1e-4
-PEER_SECONDS = float(os.environ.get("PEER_SECONDS", 60))
+PEER_SECONDS = float(os.environ.get("PEER_SECONDS", 15))
 """A peer that has not reached a level by then is compared at the level that it has."""
 
 

@@ -83,4 +83,4 @@ def against_highs():
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, [tables, welfare], [against_highs])
+    run_sections(__doc__, [tables], [welfare, against_highs])

@@ -167,7 +167,7 @@ def quick():
 
 
 def main():
-    run_sections(__doc__, [reading, json_layouts, gambit_trees], slow=[quick])
+    run_sections(__doc__, [quick, json_layouts, gambit_trees], slow=[reading])
 
 
 if __name__ == "__main__":

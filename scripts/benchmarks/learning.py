@@ -1,6 +1,6 @@
 """Learned responses: `python -m scripts.benchmarks.learning [SECTION ...]`.
 
-With no section it runs the timings. The others measure what learners reach, and take minutes.
+With no section it runs `simulator` and `peer`. The others take minutes each.
 """
 
 import json
@@ -24,7 +24,7 @@ from tests.learning.examples import conceder, facing, respond, selfish, share_of
 SEEDS = range(5)
 LEARNERS = {"DQN": DQN(), "PPO": PPO()}
 LONG = PPO(steps=7_000_000, hidden=[128, 128], learning_rate=0.005, rollout=2048, batch_size=512)
-PEER_SECONDS = 60
+PEER_SECONDS = 20
 
 
 def conceders(game, seed):
@@ -189,7 +189,7 @@ def pool():
 
 def main():
     limit_threads(1)
-    run_sections(__doc__, [simulator, peer, run], [bargaining, poker, kuhn, heuristics, long, pool])
+    run_sections(__doc__, [simulator, peer], [run, bargaining, poker, kuhn, heuristics, long, pool])
 
 
 if __name__ == "__main__":

@@ -81,6 +81,10 @@ def solve(name, target):
     print_table(f"{name}, until NashConv is under {target}", header, [row])
 
 
+def quick():
+    solve(PHANTOM, 0.2)
+
+
 def phantom_ttt():
     solve(PHANTOM, 0.02)
 
@@ -90,4 +94,4 @@ def dark_hex():
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, [phantom_ttt, dark_hex])
+    run_sections(__doc__, [quick], [phantom_ttt, dark_hex])
