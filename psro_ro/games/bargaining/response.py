@@ -43,6 +43,9 @@ LEAST_REWARD = -1e300
 REMEMBERED = 4, 2
 """Values, and responses, for each player in each pool. A target often changes in few pools."""
 
+MAX_REMEMBERED_MOVES = 2**17
+"""Larger responses, as to a random strategy, would hold much memory and are seldom asked again."""
+
 TOO_LARGE = "this bargaining game is too large for exact responses ({}): use oracle=dqn"
 
 
@@ -187,7 +190,10 @@ class Responder:
         answers |= zip(left, (parallel_map if len(left) > 1 else map)(solve, left), strict=True)
         for pool, seat in enumerate(seats):
             latest = seat.answers[rules is not None]
-            latest[questions[pool]] = answers[pool]
+            if (
+                response := answers[pool][1]
+            ) is None or response.moves.size <= MAX_REMEMBERED_MOVES:
+                latest[questions[pool]] = answers[pool]
             for oldest in list(latest)[: -REMEMBERED[rules is not None]]:
                 latest.pop(oldest, None)
         return [answers[pool] for pool in range(len(seats))]
