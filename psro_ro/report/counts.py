@@ -12,8 +12,8 @@ from psro_ro.support.arrays import Floats
 
 _TIMES = "\N{MULTIPLICATION SIGN}"
 
-_SAME_PLACE = 0.003
-"""The distance within which one marker hides another, as a share of the panel's sides."""
+_SAME_PLACE = 0.0002
+"""As a share of the panel's sides. A wider one would cover a dense cloud of points with counts."""
 
 _LABEL = np.array([0.13, 0.08])
 """The room that a count takes, likewise."""
