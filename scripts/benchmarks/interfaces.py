@@ -1,7 +1,6 @@
 """What the command line, sweeps and wandb cost: `python -m scripts.benchmarks.interfaces`."""
 
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -66,7 +65,7 @@ def first_progress():
             for mark, name in marks.items():
                 next(line for line in process.stdout if line.startswith(mark))
                 rows.append([name, f"{time.perf_counter() - start:.1f} s"])
-            process.send_signal(signal.SIGINT)
+            process.terminate()
     print_table("The start of the 225-job study", ["Moment", "Time"], rows)
 
 
