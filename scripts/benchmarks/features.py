@@ -213,7 +213,7 @@ def own_games():
             Path(f"tree{depth}.efg").write_text(gambit_tree(depth))
         for players in OWN_GAMES[1].sizes:
             cells = {counts: rng.random(6) for counts in all_counts([players], [6])}
-            write_role_table(f"roles{players}.json", as_table([players], [6], cells))
+            write_role_table(as_table([players], [6], cells), f"roles{players}.json")
         _table("Files, simulators and environments", OWN_GAMES)
 
 
