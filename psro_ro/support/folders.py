@@ -18,7 +18,7 @@ def refuse_foreign(folder: Path, marker: str, key: str) -> None:
         raise InputError(f"{folder}: is a file; give {key} an empty or new folder")
     if folder.exists() and not (folder / marker).exists():
         names = sorted(path.name for path in folder.glob("[!.]*") if path.suffix != ".log")
-        if names:
+        if names and not (folder / marker).exists():  # another run may just have made it
             raise InputError(
                 f"{folder}: holds other files, such as {names[0]}, and is left untouched; "
                 f"give {key} an empty or new folder"

@@ -124,6 +124,19 @@ def test_our_own_strategies_are_named_by_their_place_since_their_summaries_may_b
     assert [name for name, _ in named([*strategies, 0.5], "strategies")] == ["0", "1", "0.5"]
 
 
+def test_a_store_that_another_run_is_just_making_is_not_taken_for_a_strangers(monkeypatch):
+    glob = Path.glob
+
+    def overtaken(folder, pattern):
+        (folder / "samples.sqlite").touch()
+        return glob(folder, pattern)
+
+    Path("store").mkdir()
+    monkeypatch.setattr(Path, "glob", overtaken)
+    assert Run(KINDS["roles"](Climbing(), samples="store"), iterations=0).finish().iteration == 0
+    assert Path("store/samples.sqlite").stat().st_size > 0
+
+
 def test_a_folder_that_is_no_store_is_refused_untouched():
     Path("notes").mkdir()
     Path("notes/thesis.tex").write_text("mine")
