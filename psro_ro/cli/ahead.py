@@ -26,8 +26,8 @@ def compiling_ahead(run: Run[Any]) -> Iterator[None]:
 
         if awaits_compiling(bounded_step):
             quiet: dict[str, Any] = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
-            with suppress(OSError):
-                helper = subprocess.Popen([sys.executable, "-m", __name__], **quiet)
+            with suppress(OSError):  # -P keeps the user's own files from its imports
+                helper = subprocess.Popen([sys.executable, "-P", "-m", __name__], **quiet)
     try:
         yield
     finally:
