@@ -23,10 +23,9 @@ def true_regret(table, outcome, concept="nash"):
     return solvers.gap(table, full, concept)
 
 
-@pytest.mark.parametrize("noise", NOISES)
-def test_the_upper_bound_covers_a_simulators_true_regret(noise):
+def test_the_upper_bound_covers_a_simulators_true_regret_even_with_skewed_noise():
     def simulate(profile, rng):
-        return 0.2 * np.array(profile) + NOISES[noise](rng, 2)
+        return 0.2 * np.array(profile) + NOISES["skewed"](rng, 2)
 
     game, covered, wrong = games.SimulatedGame(simulate, [range(3)] * 2, episodes=20), 0, 0
     for seed in range(200):

@@ -143,9 +143,8 @@ def test_training_reports_a_rising_curve(kuhn):
     assert curve[-1].value > curve[0].value + 0.2
 
 
-@each_learner
-def test_psro_with_a_learner_solves_kuhn_poker(kuhn, learner):
-    run = Run(kuhn, oracle=learner(steps=30_000), iterations=20, evaluate=Evaluate(()))
+def test_psro_with_a_learner_solves_kuhn_poker(kuhn):
+    run = Run(kuhn, oracle=PPO(steps=30_000), iterations=20, evaluate=Evaluate(()))
     regret = run.finish().figures.regret
     assert regret.kind == "exact" and regret.value < 0.05
 

@@ -224,7 +224,7 @@ def test_gradient_steps_equal_cvxpy(family, gradient_only):
 
 
 def test_the_attack_graph_table_has_a_ce_more_even_than_others_and_less_than_its_cce(corpus):
-    game = np.load(corpus / "tables/attack_graph_125.npy")[:, :80, :80]
+    game = np.load(corpus / "tables/attack_graph_125.npy")
     coarse, gini, entropy = (np.sum(each(game) ** 2) for each in (MGCCE(), MGCE(), solvers.MECE()))
     assert coarse < gini < entropy
 
