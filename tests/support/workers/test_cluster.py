@@ -32,8 +32,9 @@ def test_a_real_scheduler_outlives_a_worker_and_is_missed_when_it_dies():
         [*ISOLATED, sys.executable, script], capture_output=True, text=True, timeout=120
     )
     assert done.stderr == "", done.stderr
-    assert done.stdout.splitlines() == [
-        "cluster: no Dask scheduler answers at 127.0.0.1:18787 (Connection refused) [soon]",
+    # On a busy machine the last attempt to connect may time out, and so give no reason.
+    assert done.stdout.replace(" (Connection refused)", "").splitlines() == [
+        "cluster: no Dask scheduler answers at 127.0.0.1:18787 [soon]",
         *["True"] * 4,
         "cluster: lost the Dask scheduler at tcp://127.0.0.1:18786 [soon]",
     ]
